@@ -40,10 +40,10 @@ func New(dir, lang string) error {
 	return languages[i].copySDK(dir)
 }
 
-// copyTree copies the files under root in from to the directory to.
+// copyTree copies the files under root in from to the directory to, but for the SDK's own tests.
 func copyTree(to string, from fs.FS, root string) error {
 	return fs.WalkDir(from, root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		if err != nil || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		target := filepath.Join(to, strings.TrimPrefix(path, root))

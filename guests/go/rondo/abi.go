@@ -54,11 +54,16 @@ const (
 	tagRetryAfter   tag = 20
 )
 
+// forever is the time-out with which only a task ends a wait.
+const forever = -1
+
 func (k kind) String() string {
 	return [...]string{kindActivity: "activity", kindChild: "child", kindEvent: "event", kindCancel: "cancel", kindHTTP: "request"}[k]
 }
 
 func info(f field) []byte {
+	mu.Lock()
+	defer mu.Unlock()
 	value, _ := read(func(buf []byte) int32 { return hostInfo(f, address(buf), int32(len(buf))) })
 	return value
 }
@@ -77,18 +82,27 @@ func finish(how how, payload []byte, options optionList) {
 	hostFinish(how, address(payload), int32(len(payload)), address(options), int32(len(options)))
 }
 
+// spare is what is left of a block from which short values are cut, so that
+// reading one costs no allocation. Its users hold mu.
+var spare []byte
+
 // read returns the bytes that the host copies out. Most fit at the first try.
 func read(fill func(buf []byte) (length int32)) ([]byte, bool) {
-	buf := make([]byte, 128)
-	n := int(fill(buf))
-	if n < 0 {
+	if len(spare) < 128 {
+		spare = make([]byte, 512)
+	}
+	switch n := int(fill(spare)); {
+	case n < 0:
 		return nil, false
+	case n <= len(spare):
+		value := spare[:n:n]
+		spare = spare[n:]
+		return value, true
+	default:
+		value := make([]byte, n)
+		fill(value)
+		return value, true
 	}
-	if n > len(buf) {
-		buf = make([]byte, n)
-		fill(buf)
-	}
-	return buf[:n], true
 }
 
 func address(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }

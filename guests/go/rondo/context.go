@@ -3,10 +3,9 @@ package rondo
 import (
 	"context"
 	"fmt"
-	"maps"
 	"runtime"
-	"slices"
 	"sync"
+	"time"
 )
 
 // A rootContext is an orchestrator's context, which a request to cancel ends.
@@ -17,6 +16,7 @@ import (
 // live, a second wait tells the host that there is something to wait for.
 type rootContext struct {
 	context.Context
+	run *run
 	// done differs from the embedded context's channel, so that package context
 	// reports each derived context to AfterFunc.
 	done chan struct{}
@@ -26,12 +26,13 @@ type rootContext struct {
 	wait      handle
 }
 
-func (r *run) newRootContext(ctx context.Context) *rootContext {
-	ctx, cancel := context.WithCancelCause(ctx)
-	c := &rootContext{Context: ctx, done: make(chan struct{})}
+func (r *run) newRootContext() *rootContext {
+	ctx, cancel := context.WithCancelCause(context.WithValue(context.Background(), runKey{}, r))
+	c := &rootContext{Context: ctx, run: r, done: make(chan struct{})}
 	var options optionList
 	options.flag(tagBackground)
-	request := r.begin(context.Background(), kindCancel, "", nil, options)
+	request := new(task)
+	r.begin(context.Background(), request, kindCancel, "", nil, options)
 	request.watchers = append(request.watchers, func() {
 		cause := context.Canceled
 		if reason, _ := request.part(partValue); len(reason) > 0 {
@@ -39,8 +40,8 @@ func (r *run) newRootContext(ctx context.Context) *rootContext {
 		}
 		cancel(cause)
 		close(c.done)
-		for _, h := range slices.Sorted(maps.Keys(r.pending)) {
-			if t := r.pending[h]; t.ctx == c {
+		for _, t := range r.pending {
+			if t != nil && t.ctx == c {
 				t.giveUp(context.Canceled)
 			}
 		}
@@ -82,6 +83,31 @@ func (c *rootContext) listen(change int) {
 		cancelTask(c.wait)
 	}
 }
+
+// An activityContext ends when its activity has returned, for the sake of the
+// goroutines that it leaves behind, which go on during the next. Most activities
+// never look at it, so it is made up only when one does.
+type activityContext struct {
+	run    *run
+	once   sync.Once
+	inner  context.Context
+	cancel context.CancelFunc
+}
+
+func (c *activityContext) get() context.Context {
+	c.once.Do(func() {
+		c.inner, c.cancel = context.WithCancel(context.WithValue(context.Background(), runKey{}, c.run))
+		if c.run != current {
+			c.cancel()
+		}
+	})
+	return c.inner
+}
+
+func (c *activityContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (c *activityContext) Done() <-chan struct{}       { return c.get().Done() }
+func (c *activityContext) Err() error                  { return c.get().Err() }
+func (c *activityContext) Value(key any) any           { return c.get().Value(key) }
 
 // caller returns the name of the function that is depth calls above its own caller.
 func caller(depth int) string {

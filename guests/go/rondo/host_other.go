@@ -16,9 +16,10 @@ func hostSchedule(kind, string, unsafe.Pointer, int32, unsafe.Pointer, int32) ha
 	return handle(noHost())
 }
 func hostResult(handle, part, unsafe.Pointer, int32) int32         { return noHost() }
+func next(int64) handle                                            { return handle(noHost()) }
 func cancelTask(handle)                                            { noHost() }
 func hostSetStatus(unsafe.Pointer, int32)                          { noHost() }
 func hostFinish(how, unsafe.Pointer, int32, unsafe.Pointer, int32) { noHost() }
 
-// Only the Wasm build calls these.
-var _, _ = enter, deliver
+// Only the Wasm build calls this.
+var _ = enter

@@ -16,6 +16,9 @@ func hostInfo(f field, buf unsafe.Pointer, capacity int32) int32
 //go:wasmimport rondo_v1 schedule
 func hostSchedule(k kind, name string, input unsafe.Pointer, inputLen int32, options unsafe.Pointer, optionsLen int32) handle
 
+//go:wasmimport rondo_v1 next
+func next(timeout int64) handle
+
 //go:wasmimport rondo_v1 result
 func hostResult(h handle, p part, buf unsafe.Pointer, capacity int32) int32
 
@@ -45,8 +48,8 @@ func init() {
 	log.SetFlags(0) // The host adds the time.
 	log.SetOutput(logWriter{})
 
-	warm, _ := encode(0) // This fills the pools of package json.
-	_ = decode(warm, new(int))
+	warm, _ := encode(0.5) // This fills the pools of package json.
+	_ = decode(warm, new(float64))
 
 	go listen()
 	runtime.Gosched()

@@ -60,7 +60,8 @@ func (hostTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	ctx := req.Context()
-	t := current.begin(ctx, kindHTTP, cmp.Or(req.Method, http.MethodGet)+" "+req.URL.String(), body, options)
+	t := new(task)
+	current.begin(ctx, t, kindHTTP, cmp.Or(req.Method, http.MethodGet)+" "+req.URL.String(), body, options)
 	body, err := t.await()
 	if failure, ok := errors.AsType[*Error](err); ok {
 		if failure.reason != nil {
@@ -69,7 +70,9 @@ func (hostTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		// The client adds the URL, without the password that the task's name may have.
 		return nil, &Error{Type: failure.Type, Message: failure.Message}
 	}
+	mu.Lock()
 	head, _ := t.part(partHead)
+	mu.Unlock()
 	return response(req, string(head), body)
 }
 

@@ -42,6 +42,17 @@ func (id ID) addTo(list *optionList) { list.text(tagInstance, string(id)) }
 // An optionList holds the encoded options of schedule or finish.
 type optionList []byte
 
+func listOf(options []Option) optionList {
+	if len(options) == 0 {
+		return nil
+	}
+	var list optionList
+	for _, option := range options {
+		option.addTo(&list)
+	}
+	return list
+}
+
 func (l *optionList) flag(tag tag) { l.text(tag, "") }
 
 func (l *optionList) text(tag tag, value string) {

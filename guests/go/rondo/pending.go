@@ -17,44 +17,45 @@ type task struct {
 	name   string
 	handle handle // 0 if the host never heard of it
 
-	done     chan struct{}
-	watchers []func() // called when it ends, with mu held
-	rank     int      // its place among the tasks that have ended, from 1
-	err      error    // why it was given up
+	done     chan struct{} // nil until someone needs it
+	watchers []func()      // called when it ends, with mu held
+	rank     int           // its place among the tasks that have ended, from 1
+	err      error         // why it was given up
 }
 
 func (t *task) String() string { return fmt.Sprintf("%v %q", t.kind, t.name) }
 
 // begin schedules a task, unless ctx has ended already.
-func (r *run) begin(ctx context.Context, kind kind, name string, input []byte, options optionList) *task {
+func (r *run) begin(ctx context.Context, t *task, kind kind, name string, input []byte, options optionList) {
 	mu.Lock()
 	defer mu.Unlock()
-	t := &task{run: r, ctx: ctx, kind: kind, name: name, done: make(chan struct{})}
+	t.run, t.ctx, t.kind, t.name = r, ctx, kind, name
 	if err := ctx.Err(); err != nil {
 		t.giveUp(err)
-		return t
+		return
 	}
 	if kind == kindEvent {
 		r.reclaim(name)
 	}
 	t.handle = schedule(kind, name, input, options)
-	r.pending[t.handle] = t
+	for len(r.pending) < int(t.handle) {
+		r.pending = append(r.pending, nil)
+	}
+	r.pending[t.handle-1] = t
 
 	// The root context gives up its own tasks, which costs a step far less.
 	if _, root := ctx.(*rootContext); !root && ctx.Done() != nil {
 		stop := context.AfterFunc(ctx, t.expire)
 		t.watchers = append(t.watchers, func() { stop() })
 	}
-	return t
 }
 
-// refuse returns a task that has failed without being scheduled.
-func (r *run) refuse(err error) *task {
+// refuse fails a task without scheduling it.
+func (r *run) refuse(t *task, err error) {
 	mu.Lock()
 	defer mu.Unlock()
-	t := &task{run: r, done: make(chan struct{}), err: err}
+	t.run, t.err = r, err
 	t.end()
-	return t
 }
 
 // reclaim takes back the events that were delivered to waits whose context has
@@ -71,6 +72,9 @@ func (r *run) reclaim(name string) {
 // deliver ends the task that the host has named. The caller holds mu.
 func (t *task) deliver() {
 	if t.kind == kindEvent {
+		if t.run.unread == nil {
+			t.run.unread = map[string][]*task{}
+		}
 		key := strings.ToLower(t.name)
 		t.run.unread[key] = append(t.run.unread[key], t)
 	}
@@ -125,19 +129,48 @@ func (t *task) giveUp(reason error) {
 }
 
 func (t *task) end() {
-	delete(t.run.pending, t.handle)
+	if t.handle != 0 {
+		t.run.pending[t.handle-1] = nil
+	}
 	t.run.ended++
 	t.rank = t.run.ended
-	close(t.done)
+	if t.done != nil {
+		close(t.done)
+	}
 	for _, notify := range t.watchers {
 		notify()
 	}
 	t.watchers = nil
 }
 
+// channel returns a channel that is closed once the task has ended.
+func (t *task) channel() <-chan struct{} {
+	mu.Lock()
+	defer mu.Unlock()
+	if t.done == nil {
+		if t.done = make(chan struct{}); t.rank > 0 {
+			close(t.done)
+		}
+	}
+	return t.done
+}
+
+// block returns when the task has ended. A goroutine that is alone takes the
+// deliveries itself, since a trip through Go's scheduler and the bell would cost
+// more than the rest of a short step.
+func (t *task) block() {
+	for t.rank == 0 {
+		if t.run == current && alone() {
+			deliver(next(forever))
+		} else {
+			<-t.channel()
+		}
+	}
+}
+
 // await blocks until the task has ended, and reads its outcome.
 func (t *task) await() ([]byte, error) {
-	<-t.done
+	t.block()
 	mu.Lock()
 	defer mu.Unlock()
 	if t.err != nil {
@@ -155,7 +188,7 @@ func (t *task) await() ([]byte, error) {
 }
 
 // part reads from the task's outcome. A goroutine that an activity left behind
-// gets nothing, since its handles now mean other tasks.
+// gets nothing, since its handles now mean other tasks. The caller holds mu.
 func (t *task) part(p part) ([]byte, bool) {
 	if t.run != current {
 		return nil, false

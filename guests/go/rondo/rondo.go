@@ -20,7 +20,6 @@
 package rondo
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -73,20 +72,20 @@ func Child[T any](ctx context.Context, name string, input any, options ...Option
 // Events that were raised earlier are kept, in order. Only awaiting the task
 // consumes its event: one that is given up leaves it for the next wait.
 func Event[T any](ctx context.Context, name string) *Task[T] {
-	return &Task[T]{task: orchestration(ctx).begin(ctx, kindEvent, name, nil, nil)}
+	t := new(Task[T])
+	orchestration(ctx).begin(ctx, &t.task, kindEvent, name, nil, nil)
+	return t
 }
 
 func call[T any](ctx context.Context, kind kind, name string, input any, options []Option) *Task[T] {
-	r := orchestration(ctx)
+	r, t := orchestration(ctx), new(Task[T])
 	payload, err := encode(input)
 	if err != nil {
-		return &Task[T]{task: r.refuse(fmt.Errorf("%v %q: encoding its input: %w", kind, name, err))}
+		r.refuse(&t.task, fmt.Errorf("%v %q: encoding its input: %w", kind, name, err))
+	} else {
+		r.begin(ctx, &t.task, kind, name, payload, listOf(options))
 	}
-	var list optionList
-	for _, option := range options {
-		option.addTo(&list)
-	}
-	return &Task[T]{task: r.begin(ctx, kind, name, payload, list)}
+	return t
 }
 
 // SetStatus replaces the instance's custom status, which anyone can read while
@@ -117,22 +116,21 @@ func Attempt(ctx context.Context) int {
 	return n
 }
 
-// A role is what a declared function is, in the manifest's words.
-type role string
+// A role is what a declared function is.
+type role int
 
 const (
-	roleOrchestrator role = "orchestrator"
-	roleActivity     role = "activity"
+	roleOrchestrator role = iota
+	roleActivity
 )
 
-type declaration struct {
-	role role
-	name string
-}
+// String returns the manifest's word.
+func (r role) String() string { return [...]string{"orchestrator", "activity"}[r] }
 
 var (
-	manifest  = []byte("rondo 1\n")
-	functions = map[declaration]func(context.Context, []byte) ([]byte, error){}
+	manifest = []byte("rondo 1\n")
+	// functions are by role and name.
+	functions = [...]map[string]func(context.Context, []byte) ([]byte, error){roleOrchestrator: {}, roleActivity: {}}
 )
 
 // declare adds a function to the module. The host checks the manifest for bad
@@ -142,7 +140,7 @@ func declare[I, O any](role role, name string, fn func(context.Context, I) (O, e
 		panic(fmt.Sprintf("rondo: the name of %s %q has a line break", role, name))
 	}
 	manifest = fmt.Appendf(manifest, "%s %s\n", role, name)
-	functions[declaration{role, name}] = func(ctx context.Context, payload []byte) ([]byte, error) {
+	functions[role][name] = func(ctx context.Context, payload []byte) ([]byte, error) {
 		var input I
 		if err := decode(payload, &input); err != nil {
 			return nil, NonRetryable(fmt.Errorf("the input does not fit %s %q: %w", role, name, err))
@@ -161,21 +159,4 @@ func declare[I, O any](role role, name string, fn func(context.Context, I) (O, e
 	// the host's snapshot, from which every instance starts.
 	_, _ = json.Marshal([]I(nil))
 	_, _ = json.Marshal([]O(nil))
-}
-
-func encode(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
-}
-
-func decode(payload []byte, into any) error {
-	if len(payload) == 0 {
-		payload = []byte("null")
-	}
-	return json.Unmarshal(payload, into)
 }

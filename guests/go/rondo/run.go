@@ -21,9 +21,11 @@ var (
 // A run is one call of an orchestrator or an activity.
 type run struct {
 	role    role
-	pending map[handle]*task
+	pending []*task            // by handle, less one; nil once it has ended
 	unread  map[string][]*task // by lower-case name, the waits whose event is delivered but not awaited
 	ended   int                // how many tasks have ended
+
+	activity activityContext
 }
 
 type runKey struct{}
@@ -31,6 +33,9 @@ type runKey struct{}
 // runOf returns the run that ctx belongs to, or nil outside any. A context of
 // the user's own making belongs to the run under way.
 func runOf(ctx context.Context) *run {
+	if root, ok := ctx.(*rootContext); ok {
+		return root.run
+	}
 	if r, ok := ctx.Value(runKey{}).(*run); ok {
 		return r
 	}
@@ -55,15 +60,11 @@ func (r *run) info(f field) string {
 
 // enter runs the function that the host asks for, and reports how it ended.
 func enter(role role) {
-	r := &run{role: role, pending: map[handle]*task{}, unread: map[string][]*task{}}
-	current = r
-	ctx := context.WithValue(context.Background(), runKey{}, r)
+	r := &run{role: role}
+	current, r.activity.run = r, r
+	var ctx context.Context = &r.activity
 	if role == roleOrchestrator {
-		ctx = r.newRootContext(ctx)
-	} else {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithCancel(ctx)
-		defer cancel() // Goroutines that an activity leaves behind go on during the next.
+		ctx = r.newRootContext()
 	}
 	how, payload, options := conclude(ctx, role)
 
@@ -71,6 +72,9 @@ func enter(role role) {
 	current = nil
 	mu.Unlock()
 	finish(how, payload, options)
+	if r.activity.cancel != nil {
+		r.activity.cancel()
+	}
 }
 
 // conclude calls the user's function, and returns the arguments of finish.
@@ -83,8 +87,8 @@ func conclude(ctx context.Context, role role) (how how, payload []byte, options 
 		}
 	}()
 
-	name := string(info(fieldName))
-	fn, ok := functions[declaration{role, name}]
+	name := info(fieldName)
+	fn, ok := functions[role][string(name)]
 	if !ok {
 		return howFailed, fmt.Appendf(nil, "this module has no %s %q", role, name), nil
 	}
@@ -92,8 +96,8 @@ func conclude(ctx context.Context, role role) (how how, payload []byte, options 
 	if err == nil {
 		return howCompleted, output, nil
 	}
-	if next, ok := errors.AsType[*continuation](err); ok && role == roleOrchestrator {
-		return howContinued, next.input, nil
+	if again, ok := errors.AsType[*continuation](err); ok && role == roleOrchestrator {
+		return howContinued, again.input, nil
 	}
 	return howFailed, []byte(err.Error()), describe(err, ctx.Err() != nil)
 }
@@ -113,7 +117,7 @@ func panicStack() string {
 	return stack
 }
 
-// deliver hands on what the bell has said.
+// deliver hands on what the idle point has returned.
 func deliver(h handle) {
 	mu.Lock()
 	defer mu.Unlock()
@@ -123,7 +127,7 @@ func deliver(h handle) {
 	if current.role == roleOrchestrator {
 		reseed()
 	}
-	if t, ok := current.pending[h]; ok {
-		t.deliver()
+	if pending := current.pending; h > 0 && int(h) <= len(pending) && pending[h-1] != nil {
+		pending[h-1].deliver()
 	}
 }

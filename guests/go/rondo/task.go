@@ -11,7 +11,7 @@ import (
 // whether or not it is awaited, and is cancelled if its context ends first. Its
 // methods may be called from any goroutine, any number of times.
 type Task[T any] struct {
-	task  *task
+	task  task
 	once  sync.Once
 	value T
 	err   error
@@ -27,14 +27,14 @@ func (t *Task[T]) Await() (T, error) {
 			return
 		}
 		if err := decode(payload, &t.value); err != nil {
-			t.err = fmt.Errorf("%v: decoding its value: %w", t.task, err)
+			t.err = fmt.Errorf("%v: decoding its value: %w", &t.task, err)
 		}
 	})
 	return t.value, t.err
 }
 
 // Done returns a channel for select, which is closed once Await would not block.
-func (t *Task[T]) Done() <-chan struct{} { return t.task.done }
+func (t *Task[T]) Done() <-chan struct{} { return t.task.channel() }
 
 // Cancel gives up the task, and Await then reports [context.Canceled]. An
 // activity that has not started never does, and one that is running finishes
