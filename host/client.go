@@ -19,6 +19,8 @@ type Client struct {
 	modules  *modules
 	catalogs *catalogs
 	waiters  *waiters
+	// launch is [Host.launch] in a host's own client, and otherwise nil.
+	launch func(context.Context, *instance, store.Item) error
 }
 
 // NewClient returns a client of a hub. It runs guests through the loader when it

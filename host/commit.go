@@ -26,8 +26,12 @@ type proposal struct {
 	done   chan error
 }
 
-// errLead tells a waiting proposal that it makes the next commit.
-var errLead = errors.New("lead")
+var (
+	// errLead tells a waiting proposal that it makes the next commit.
+	errLead = errors.New("lead")
+	// errNotOwner means that nothing was sent, since the partition has been given up.
+	errNotOwner = errors.New("the partition is no longer this worker's")
+)
 
 // commit stores a change under the partition's fence. It returns
 // [store.ErrConflict] if the instance has moved on. After any other error the
@@ -69,7 +73,7 @@ func (p *partition) commit(change store.Change) error {
 
 func (p *partition) commitBatch(batch []*proposal) (stale []string, err error) {
 	if !p.mayAct() {
-		return nil, store.ErrFenced
+		return nil, errNotOwner
 	}
 	changes := make([]store.Change, len(batch))
 	for i, proposal := range batch {

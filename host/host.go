@@ -53,6 +53,14 @@ func (w *worker) openGate() *lease.Gate {
 	return nil
 }
 
+// partitionOf returns an instance's partition if the worker owns it, or else nil.
+func (w *worker) partitionOf(id string) *partition {
+	if w == nil {
+		return nil
+	}
+	return w.partitions[store.PartitionOf(id, len(w.partitions))].Load()
+}
+
 // New returns a host that does no work until [Host.Run].
 func New(cfg Config) (*Host, error) {
 	if err := invalid(cfg.complete()); err != nil {
@@ -63,6 +71,7 @@ func New(cfg Config) (*Host, error) {
 		cache: newCache(cfg.CacheBytes), jobs: newJobs(),
 		quarantine: make(chan struct{}, 1), wantWork: newSignal(), wantSweep: newSignal(),
 	}
+	h.Client.launch = h.launch
 	h.slots = newSlots(cfg.MaxActivities, h.wantWork)
 	if capped, ok := cfg.Loader.(interface{ ParkedMax() int }); ok {
 		h.cache.countMax = capped.ParkedMax()

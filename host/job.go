@@ -185,7 +185,7 @@ func (h *Host) conclude(j *job, start time.Time, output []byte, failure *abi.Fai
 
 	// If this worker owns the instance, the commit that records the outcome settles
 	// it too. Not so after a loss: the guest's turn might be what kills the worker.
-	p := j.worker.partitions[store.PartitionOf(j.item.Instance, len(j.worker.partitions))].Load()
+	p := j.worker.partitionOf(j.item.Instance)
 	if p != nil && j.progress.lost == 0 && p.offer(j) && <-j.recorded {
 		return
 	}

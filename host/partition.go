@@ -45,11 +45,16 @@ type partition struct {
 	nextDue time.Time // when something is next due, or zero
 }
 
-// calls are the reasons for an instance's next turn.
+// calls gather the reasons for an instance's next turn.
 type calls struct {
-	load     bool   // the store has news
+	reasons
+	running bool
+}
+
+type reasons struct {
+	reread   bool   // the store has news
 	outcomes []*job // attempts that ended on this worker
-	running  bool
+	birth    *birth // it is being started on this worker
 }
 
 // own works on a partition until its gate closes, and returns when it is drained.
@@ -171,6 +176,20 @@ func (p *partition) offer(j *job) bool {
 	return p.callLocked(j.item.Instance, j)
 }
 
+// admit begins the first turn of an instance that is not stored yet. It reports
+// false if others are waiting for theirs.
+func (p *partition) admit(b *birth) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	id := b.instance.ID
+	if p.closed || p.more || p.running >= turnsMax || p.calls[id] != nil {
+		return false
+	}
+	p.calls[id] = &calls{reasons: reasons{birth: b}}
+	p.startLocked(id, p.calls[id])
+	return true
+}
+
 // callLocked calls an instance for a turn: for an outcome, or else for news.
 func (p *partition) callLocked(id string, outcome *job) bool {
 	c, known := p.calls[id]
@@ -187,7 +206,7 @@ func (p *partition) callLocked(id string, outcome *job) bool {
 	if outcome != nil {
 		c.outcomes = append(c.outcomes, outcome)
 	} else {
-		c.load = true
+		c.reread = true
 	}
 	if !c.running && (outcome != nil || p.running < turnsMax) {
 		p.startLocked(id, c)
@@ -203,11 +222,11 @@ func (p *partition) startLocked(id string, c *calls) {
 	p.turns.Go(func() {
 		var retry backoff
 		for {
-			load, outcomes := p.answer(id, c)
-			if !load && outcomes == nil {
+			why, called := p.answer(id, c)
+			if !called {
 				return
 			}
-			if err := p.turn(id, load, outcomes); err == nil {
+			if err := p.turn(id, why); err == nil {
 				retry.reset()
 			} else if p.mayAct() {
 				if !errors.Is(err, store.ErrConflict) {
@@ -215,7 +234,7 @@ func (p *partition) startLocked(id string, c *calls) {
 					retry.wait(p.gate)
 				}
 				p.mu.Lock()
-				c.load = true
+				c.reread = true
 				p.mu.Unlock()
 			}
 		}
@@ -223,12 +242,12 @@ func (p *partition) startLocked(id string, c *calls) {
 }
 
 // answer takes an instance's calls. With none, it lets the next in the queue begin.
-func (p *partition) answer(id string, c *calls) (load bool, outcomes []*job) {
+func (p *partition) answer(id string, c *calls) (why reasons, called bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	load, outcomes = c.load && !p.closed, c.outcomes
-	if c.load, c.outcomes = false, nil; load || outcomes != nil {
-		return load, outcomes
+	why, c.reasons = c.reasons, reasons{}
+	if why.reread = why.reread && !p.closed; why.reread || why.outcomes != nil || why.birth != nil {
+		return why, true
 	}
 	delete(p.calls, id)
 	for p.running--; len(p.queue) > 0 && p.running < turnsMax && !p.closed; p.queue = p.queue[1:] {
@@ -240,5 +259,5 @@ func (p *partition) answer(id string, c *calls) (load bool, outcomes []*job) {
 		p.look = true
 		p.poll.raise()
 	}
-	return false, nil
+	return why, false
 }

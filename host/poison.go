@@ -48,7 +48,7 @@ func (h *Host) lostTooOften(what string, deliveries int) *abi.Failure {
 // killed the worker. A turn that ends sets the count back.
 func (t *turn) suspect() (failure *abi.Failure, release func(), err error) {
 	deliveries, release := t.inst.state.deliveries, func() {}
-	if deliveries == 0 && (!t.Adopted || time.Since(t.since) > carefulFor) {
+	if t.birth != nil || deliveries == 0 && (!t.Adopted || time.Since(t.since) > carefulFor) {
 		return nil, release, nil
 	}
 	if failure := t.lostTooOften("instance", deliveries); failure != nil {

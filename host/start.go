@@ -81,7 +81,7 @@ func (c *Client) Start(ctx context.Context, name string, input []byte, opts Star
 	return "", refuse(ErrExists, "instance %q exists and has not ended; choose another id, or terminate it first", id)
 }
 
-// create stores a new instance, with its start in its inbox.
+// create stores a new instance, with its start in its inbox or already taken.
 func (c *Client) create(ctx context.Context, id, execution, name string, input []byte, st state) error {
 	now := c.now()
 	st.setInput(input)
@@ -92,10 +92,15 @@ func (c *Client) create(ctx context.Context, id, execution, name string, input [
 	start := ch.item(store.Inbox, startKey, replay.Encode(replay.Event{
 		Type: replay.ExecutionStarted, Time: now, Instance: id, Name: name, Data: input, Seed: newToken(),
 	}))
+	row, child := ch.seal().Instance, st.parent != nil
 	if !st.startAt.IsZero() {
 		start.Due = st.startAt
+	} else if c.launch != nil && !child {
+		if err := c.launch(ctx, &ch.instance, start); !errors.Is(err, errUnborn) {
+			return err
+		}
 	}
-	return c.store.Create(ctx, ch.seal().Instance, start, st.parent != nil)
+	return c.store.Create(ctx, row, start, child)
 }
 
 // dueTime returns the first time that a store can keep and that is not before t.

@@ -12,11 +12,11 @@ import (
 // A turn moves one instance on by one commit, and then does what that commit owes.
 type turn struct {
 	*partition
+	reasons
 	inst     *parked
 	now      time.Time
 	items    []store.Item // what the store holds for it, if it was read
-	outcomes []*job       // attempts that ended on this worker
-	recorded bool         // those outcomes were committed
+	recorded bool         // the outcomes were committed
 
 	info StepInfo
 	logs []LogLine
@@ -24,10 +24,11 @@ type turn struct {
 
 // turn gives an instance a turn. After an error nothing of it is kept in memory,
 // and it needs another.
-func (p *partition) turn(id string, load bool, outcomes []*job) error {
-	t := &turn{partition: p, inst: p.cache.take(id), now: p.now(), outcomes: outcomes}
-	err := t.run(id, load)
+func (p *partition) turn(id string, why reasons) error {
+	t := &turn{partition: p, reasons: why, inst: p.cache.take(id), now: p.now()}
+	err := t.run(id)
 	t.dismiss()
+	t.birth.decline()
 	if err == nil && t.inst != nil && t.inst.machine != nil {
 		p.cache.put(t.inst)
 	} else {
@@ -45,13 +46,18 @@ func (t *turn) dismiss() {
 	t.outcomes = nil
 }
 
-func (t *turn) run(id string, load bool) error {
+func (t *turn) run(id string) error {
 	if !t.mayAct() {
-		return store.ErrFenced
+		return errNotOwner
 	}
+	switch {
+	case t.birth != nil && t.inst == nil && !t.reread && t.outcomes == nil:
+		t.inst, t.items = &parked{instance: t.birth.instance, owner: t.partition}, []store.Item{t.birth.start}
 	// Memory is enough for an outcome that came before any deadline. Past one, the
 	// store may hold an event that came in time, and it must be delivered first.
-	if load || t.inst == nil || !t.inst.wake.IsZero() && !t.inst.wake.After(t.now) {
+	case t.birth != nil || t.reread || t.inst == nil || !t.inst.wake.IsZero() && !t.inst.wake.After(t.now):
+		t.birth.decline() // Its id is in use.
+		t.birth = nil
 		if err := t.reload(id); errors.Is(err, ErrNotFound) {
 			t.inst.close()
 			return nil
@@ -120,10 +126,11 @@ func (t *turn) step() (*change, error) {
 	gate, claimed := t.dispatch(ch, step)
 	var waiting []*waiter
 	if t.info.Ended = ch.Status.Ended() && !t.inst.Status.Ended(); t.info.Ended {
-		waiting = t.waiters.of(ch.ID)
+		waiting = t.waiters.promise(ch.ID)
 	}
 	if err := t.save(ch); err != nil {
 		t.abandon(claimed, err)
+		t.waiters.retract(ch.ID, waiting)
 		return nil, err
 	}
 	for _, j := range claimed {
@@ -140,7 +147,11 @@ func (t *turn) step() (*change, error) {
 
 // save commits a change, which then is the instance.
 func (t *turn) save(ch *change) error {
-	if err := t.commit(ch.seal()); err != nil {
+	commit := t.commit
+	if t.birth.take() {
+		commit = t.commitBirth
+	}
+	if err := commit(ch.seal()); err != nil {
 		return err
 	}
 	t.inst.instance = ch.instance

@@ -62,16 +62,30 @@ type waiters struct {
 	waiting  map[string]map[*waiter]bool
 	doubtful map[string]bool // the ids to look at
 	watching bool
+	newborn  map[string]*newborn // started here, with no hint about them since
 }
+
+// A newborn is known not to have ended, so that who waits for it at once need not look.
+type newborn struct {
+	execution string // "" until it is stored
+	stored    time.Time
+}
+
+// The bounds on that knowledge, which only spares a read.
+const (
+	newbornsMax = 1024
+	newbornFor  = 50 * time.Millisecond
+)
 
 // A waiter gets the instance that ended, or nil if there is none.
 type waiter struct {
 	ended     chan *instance
 	execution atomic.Pointer[string] // the first that it saw under its id
+	promised  bool                   // a turn will tell it, so it needs no hint
 }
 
 func newWaiters(s store.Store) *waiters {
-	ws := &waiters{store: s, news: newSignal(), waiting: map[string]map[*waiter]bool{}, doubtful: map[string]bool{}}
+	ws := &waiters{store: s, news: newSignal(), waiting: map[string]map[*waiter]bool{}, doubtful: map[string]bool{}, newborn: map[string]*newborn{}}
 	ws.ctx, ws.cancel = context.WithCancel(context.Background())
 	return ws
 }
@@ -83,8 +97,13 @@ func (ws *waiters) add(id string) (ended <-chan *instance, stop func()) {
 	if ws.waiting[id] == nil {
 		ws.waiting[id] = map[*waiter]bool{}
 	}
-	ws.waiting[id][w], ws.doubtful[id] = true, true
-	ws.news.raise()
+	ws.waiting[id][w] = true
+	if n := ws.newborn[id]; n != nil && n.execution != "" && time.Since(n.stored) < newbornFor {
+		w.execution.Store(new(n.execution))
+	} else {
+		ws.doubtful[id] = true
+		ws.news.raise()
+	}
 	if !ws.watching && ws.ctx.Err() == nil {
 		ws.watching = true
 		ws.loop.Go(ws.watch)
@@ -98,16 +117,38 @@ func (ws *waiters) add(id string) (ended <-chan *instance, stop func()) {
 	}
 }
 
+// follow begins to note hints about an instance that is about to be stored.
+// Confirm says that it has been.
+func (ws *waiters) follow(id string) (confirm func(execution string)) {
+	n := new(newborn)
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if len(ws.newborn) == newbornsMax {
+		clear(ws.newborn)
+	}
+	ws.newborn[id] = n
+	return func(execution string) {
+		ws.mu.Lock()
+		defer ws.mu.Unlock()
+		n.execution, n.stored = execution, time.Now()
+	}
+}
+
 // hint has an instance looked at, or all of them.
 func (ws *waiters) hint(id string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if id == "" {
+	if delete(ws.newborn, id); id == "" {
+		clear(ws.newborn)
 		for id := range ws.waiting {
 			ws.doubtful[id] = true
 		}
-	} else if ws.waiting[id] != nil {
-		ws.doubtful[id] = true
+	}
+	for w := range ws.waiting[id] {
+		if !w.promised {
+			ws.doubtful[id] = true
+			break
+		}
 	}
 	if len(ws.doubtful) > 0 {
 		ws.news.raise()
@@ -176,11 +217,24 @@ func (ws *waiters) look(ctx context.Context) error {
 	return nil
 }
 
-// of returns those who now wait for an instance.
-func (ws *waiters) of(id string) []*waiter {
+// promise returns those who now wait for an instance that is about to end. The
+// caller must tell them, or retract.
+func (ws *waiters) promise(id string) (promised []*waiter) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	return slices.Collect(maps.Keys(ws.waiting[id]))
+	for w := range ws.waiting[id] {
+		w.promised, promised = true, append(promised, w)
+	}
+	return promised
+}
+
+func (ws *waiters) retract(id string, promised []*waiter) {
+	ws.mu.Lock()
+	for _, w := range promised {
+		w.promised = false
+	}
+	ws.mu.Unlock()
+	ws.hint(id)
 }
 
 // tell shows waiters what has their id now, which is nil if nothing has.

@@ -100,8 +100,11 @@ const (
 // the order in which they stand here. A key may be in Delete and in Dispatch;
 // otherwise it is in one list at most.
 type Change struct {
+	// Expect is the instance's version now. Zero expects that its id is free,
+	// and the change then creates it.
 	Expect Version
-	// Instance is the new row. If its Oldest has grown, earlier generations go.
+	// Instance is the new row. With its Generation its Oldest may grow, and
+	// earlier generations then go.
 	Instance Instance
 	// Pages become the last pages of the new row's generation.
 	Pages [][]byte

@@ -107,8 +107,8 @@ type Partitions interface {
 	Due(ctx context.Context, partition int, now time.Time, limit int) (ids []string, next time.Time, err error)
 	// Commit applies changes to distinct instances of one partition, each whole
 	// or not at all, and none unless the fence is at epoch: then it returns
-	// [ErrFenced]. Stale names the instances that were gone or had another
-	// version. A store that needs several transactions may have applied some
+	// [ErrFenced]. Stale names the instances that were not as expected.
+	// A store that needs several transactions may have applied some
 	// changes when it returns an error, ErrFenced included.
 	Commit(ctx context.Context, partition int, epoch int64, changes []Change) (stale []string, err error)
 }

@@ -63,8 +63,8 @@ type record struct {
 
 func (rec *record) String() string { return rec.label }
 
-func (w *world) auditCreate(p *process, row store.Instance, first store.Item) {
-	events, err := replay.Decode(first.Body)
+func (w *world) auditCreate(p *process, row store.Instance, pages ...[]byte) {
+	events, err := replay.Decode(pages...)
 	if err != nil {
 		w.failf(nil, "%s creates %q with a start that cannot be read: %v", p.name, row.ID, err)
 		return
@@ -131,6 +131,9 @@ func (w *world) auditUpdate(p *process, held store.Claim, item store.Item) {
 }
 
 func (w *world) auditCommit(p *process, partition int, tenure int64, c store.Change) {
+	if c.Expect == 0 {
+		w.auditFirstCommit(p, c)
+	}
 	rec := w.executions[c.Instance.Execution]
 	wasSuspended := rec.row.Status == store.Suspended
 	w.auditChange(p, "commits", c)
@@ -141,6 +144,17 @@ func (w *world) auditCommit(p *process, partition int, tenure int64, c store.Cha
 		w.failf(rec.story, "%s advances %s, which is suspended", p.name, rec)
 	}
 	w.tenures[partition] = max(w.tenures[partition], tenure)
+}
+
+// auditFirstCommit takes a commit that creates its instance for a start and then a step.
+func (w *world) auditFirstCommit(p *process, c store.Change) {
+	w.count(launched)
+	row, start := c.Instance, c.Pages
+	row.Status, row.Generation = store.Pending, 1
+	if i := slices.IndexFunc(c.Put, func(item store.Item) bool { return item.Key == "start" }); i >= 0 {
+		start = [][]byte{c.Put[i].Body}
+	}
+	w.auditCreate(p, row, start...)
 }
 
 func (w *world) auditChange(p *process, does string, c store.Change) {

@@ -45,7 +45,7 @@ func pair[A, B any](a A, b B, err error) (both[A, B], error) { return both[A, B]
 
 func (p *process) Create(ctx context.Context, inst store.Instance, first store.Item, once bool) error {
 	return p.write(ctx, "Create", func() error { return p.w.store.Create(landing, inst, first, once) },
-		func() { p.w.auditCreate(p, inst, first) })
+		func() { p.w.auditCreate(p, inst, first.Body) })
 }
 
 func (p *process) Append(ctx context.Context, item store.Item) error {

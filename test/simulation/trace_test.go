@@ -90,6 +90,7 @@ const (
 	tookOver
 	deployed
 	created
+	launched
 	reused
 	continued
 	attempted
@@ -111,7 +112,7 @@ var happeningNames = [happenings]string{
 	crashed: "crashes", froze: "freezes", hintLost: "lost hints", hintDoubled: "doubled hints", hintLate: "late hints",
 	skewed: "skewed clocks", ran: "runs", ranGently: "runs with no crash or freeze", called: "store calls",
 	fenced: "commits fenced out", lapsed: "leases lapsed", drained: "orderly stops", tookOver: "takeovers", deployed: "deploys",
-	created: "instances", reused: "ids reused", continued: "continued as new", attempted: "activity starts",
+	created: "instances", launched: "instances stored with their first step", reused: "ids reused", continued: "continued as new", attempted: "activity starts",
 	succeeded: "activity successes", redelivered: "starts repeated after a lost lease", raised: "events acknowledged", rewound: "rewinds", suspended: "suspensions",
 	canceled: "instances canceled", terminated: "instances terminated", purged: "instances purged",
 	completed: "instances completed", replayed: "histories replayed",

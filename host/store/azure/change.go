@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -28,7 +29,7 @@ func (p *partition) prepare(ctx context.Context, c *change) error {
 	}
 	hopeful := c.tries == 0
 	c.tries++
-	before, err := p.headAt(ctx, c.Instance.ID, c.Expect)
+	before, err := p.headBefore(ctx, c, hopeful)
 	if err != nil {
 		return err
 	}
@@ -61,6 +62,22 @@ func (p *partition) prepare(ctx context.Context, c *change) error {
 	return nil
 }
 
+// headBefore returns the head that a change replaces, or nil if it is stale. For
+// an instance that it creates that is a blank, with no ETag.
+func (p *partition) headBefore(ctx context.Context, c *change, hopeful bool) (*kept[head], error) {
+	id := c.Instance.ID
+	if c.Expect != 0 {
+		return p.headAt(ctx, id, c.Expect)
+	}
+	if !hopeful {
+		if taken, err := p.head(ctx, id); taken != nil || err != nil {
+			return nil, err
+		}
+	}
+	blank := head{Instance: c.Instance, Folder: cmp.Or(c.after.Folder, newFolder(id))}
+	return &kept[head]{row{key: headKey(id)}, blank}, nil
+}
+
 // headAt returns an instance's head if it may have the version, and nil if it certainly has not.
 func (p *partition) headAt(ctx context.Context, id string, version store.Version) (*kept[head], error) {
 	if h := recall[head](p.table, headKey(id)); h != nil && h.v.Version == version && !h.v.unfinished() {
@@ -89,7 +106,7 @@ func (p *partition) stow(ctx context.Context, c *change, before head) (err error
 func (c *change) publish(before *kept[head]) []action {
 	actions := []action{swap(before.key, before.etag, c.after), put(listKey(c.after.Created, c.after.ID), c.after)}
 	inbox := slices.ContainsFunc(c.Put, func(it store.Item) bool { return it.Kind == store.Inbox })
-	if inbox || before.v.Status.Ended() != c.after.Status.Ended() {
+	if inbox || c.Expect == 0 || before.v.Status.Ended() != c.after.Status.Ended() {
 		actions = append(actions, put(doorKey(c.after.ID), c.after.door(len(c.Put))))
 	}
 	return actions

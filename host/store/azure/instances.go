@@ -14,7 +14,7 @@ import (
 // Create implements [store.Instances].
 func (s *Store) Create(ctx context.Context, inst store.Instance, first store.Item, once bool) error {
 	p := s.partitionOf(inst.ID)
-	h, err := p.blobs.stowHead(ctx, "instances/"+safe(inst.ID)+"/"+rand.Text()+"/", inst)
+	h, err := p.blobs.stowHead(ctx, newFolder(inst.ID), inst)
 	if err != nil {
 		return err
 	}
@@ -40,6 +40,8 @@ func (s *Store) Create(ctx context.Context, inst store.Instance, first store.Ite
 		}
 	}
 }
+
+func newFolder(id string) string { return "instances/" + safe(id) + "/" + rand.Text() + "/" }
 
 // owed is the news that an instance has an item for the partition's owner.
 func (p *partition) owed(id string) hint.Hint { return hint.Hint{Topic: p.topic, ID: id} }

@@ -43,13 +43,17 @@ func (s *Store) Create(ctx context.Context, inst store.Instance, first store.Ite
 			}
 			s.graves[g] = stored(inst.Created)
 		}
-		in := &instance{history: map[int][][]byte{}, items: map[string]*item{}}
-		in.set(inst)
-		s.instances[inst.ID] = in
-		s.put(in, first)
+		s.put(s.add(inst), first)
 		s.news = append(s.news, hint.Owed(inst.ID, s.Partitions()))
 		return nil
 	})
+}
+
+func (s *Store) add(inst store.Instance) *instance {
+	in := &instance{history: map[int][][]byte{}, items: map[string]*item{}}
+	in.set(inst)
+	s.instances[inst.ID] = in
+	return in
 }
 
 // Append implements [store.Instances].
@@ -83,7 +87,9 @@ func (s *Store) Swap(ctx context.Context, c store.Change) error {
 // apply makes a change, and reports whether the instance had the expected version.
 func (s *Store) apply(c *store.Change) bool {
 	in := s.instances[c.Instance.ID]
-	if in == nil || in.Version != c.Expect {
+	if in == nil && c.Expect == 0 {
+		in = s.add(c.Instance)
+	} else if in == nil || in.Version != c.Expect {
 		return false
 	}
 	in.set(c.Instance)

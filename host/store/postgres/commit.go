@@ -19,6 +19,10 @@ type call struct {
 	ids, statuses, modules, states                                    [][]byte
 	expected, versions, updates, endings, oldests, generations, pages []int64
 
+	birthOf, birthTimes         []int64
+	birthExecutions, birthNames [][]byte
+	pruneOf                     []int64
+
 	pageOf, pageGenerations, pageNumbers []int64
 	pageIDs, pageEvents                  [][]byte
 
@@ -47,6 +51,14 @@ func (c *call) add(change *store.Change) {
 	push(&c.states, inst.State)
 	c.bytes += len(inst.State)
 
+	if change.Expect == 0 {
+		push(&c.birthOf, n)
+		push(&c.birthTimes, inst.Created.UnixMicro())
+		push(&c.birthExecutions, execution)
+		push(&c.birthNames, []byte(inst.Name))
+	} else if inst.Pages == len(change.Pages) { // It may begin a generation.
+		push(&c.pruneOf, n)
+	}
 	for i, page := range change.Pages {
 		push(&c.pageOf, n)
 		push(&c.pageIDs, id)
@@ -89,9 +101,10 @@ func (c *call) add(change *store.Change) {
 // from 1. With no epoch it passes no fence.
 func (s *Store) apply(ctx context.Context, partition int, epoch *int64, c *call) (stale []int64, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT apply($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
-			$19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35)`,
+			$19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, $39, $40)`,
 		partition, epoch,
 		c.ids, c.expected, c.versions, c.statuses, c.modules, c.updates, c.endings, c.oldests, c.generations, c.pages, c.states,
+		c.birthOf, c.birthTimes, c.birthExecutions, c.birthNames, c.pruneOf,
 		c.pageOf, c.pageIDs, c.pageGenerations, c.pageNumbers, c.pageEvents,
 		c.deletionOf, c.deletions, c.withdrawalOf, c.withdrawals,
 		c.itemOf, c.addresses, c.itemIDs, c.executions, c.kinds, c.dues, c.names, c.ranks, c.tiers,

@@ -77,6 +77,8 @@ CREATE FUNCTION apply(
 	at_partition integer, at_epoch bigint,
 	ids bytea[], expected bigint[], versions bigint[], statuses bytea[], modules bytea[], updates bigint[],
 	endings bigint[], oldests bigint[], generations bigint[], page_counts bigint[], states bytea[],
+	birth_of bigint[], birth_times bigint[], birth_executions bytea[], birth_names bytea[],
+	prune_of bigint[],
 	page_of bigint[], page_ids bytea[], page_generations bigint[], page_numbers bigint[], page_events bytea[],
 	deletion_of bigint[], deletions bytea[],
 	withdrawal_of bigint[], withdrawals bytea[],
@@ -84,7 +86,8 @@ CREATE FUNCTION apply(
 	names bytea[], ranks bigint[], tiers bigint[], workers bytea[], tokens bytea[], progresses bytea[], bodies bytea[]
 ) RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
-	applied bigint[];
+	applied bigint[] := '{}';
+	pruned bigint;
 	stale bigint[] := '{}';
 BEGIN
 	IF at_epoch IS NOT NULL THEN
@@ -94,28 +97,38 @@ BEGIN
 		END IF;
 	END IF;
 
-	WITH moved AS (
-		UPDATE instances i SET version = c.version, status = c.status, module = c.module, updated = c.updated,
-			ended = c.ended, oldest = c.oldest, generation = c.generation, pages = c.pages, state = c.state
-		FROM unnest(ids, expected, versions, statuses, modules, updates, endings, oldests, generations, page_counts, states)
-			WITH ORDINALITY c (id, expect, version, status, module, updated, ended, oldest, generation, pages, state, n)
-		WHERE i.id = ANY (ids) AND i.id = c.id AND i.version = c.expect
-		RETURNING c.n
-	)
-	SELECT coalesce(array_agg(n), '{}') INTO applied FROM moved;
+	IF cardinality(birth_of) > 0 THEN
+		WITH made AS (
+			INSERT INTO instances (id, execution, name, created, version, status, module, updated, ended, oldest, generation, pages, state)
+			SELECT ids[n], execution, name, created, versions[n], statuses[n], modules[n], updates[n], endings[n],
+				oldests[n], generations[n], page_counts[n], states[n]
+			FROM unnest(birth_of, birth_executions, birth_names, birth_times) b (n, execution, name, created)
+			ON CONFLICT DO NOTHING RETURNING id
+		)
+		SELECT coalesce(array_agg(array_position(ids, id)), '{}') INTO applied FROM made;
+	END IF;
+	IF cardinality(applied) < cardinality(ids) THEN
+		WITH moved AS (
+			UPDATE instances i SET version = c.version, status = c.status, module = c.module, updated = c.updated,
+				ended = c.ended, oldest = c.oldest, generation = c.generation, pages = c.pages, state = c.state
+			FROM unnest(ids, expected, versions, statuses, modules, updates, endings, oldests, generations, page_counts, states)
+				WITH ORDINALITY c (id, expect, version, status, module, updated, ended, oldest, generation, pages, state, n)
+			WHERE i.id = ANY (ids) AND i.id = c.id AND i.version = c.expect
+			RETURNING c.n
+		)
+		SELECT applied || array_agg(n) INTO applied FROM moved;
+	END IF;
 	IF cardinality(applied) < cardinality(ids) THEN
 		stale := ARRAY(SELECT generate_series(1, cardinality(ids)) EXCEPT SELECT unnest(applied) ORDER BY 1);
 		deletions := ARRAY(SELECT a FROM unnest(deletion_of, deletions) d (n, a) WHERE n <> ALL (stale));
 		withdrawals := ARRAY(SELECT a FROM unnest(withdrawal_of, withdrawals) w (n, a) WHERE n <> ALL (stale));
 	END IF;
 
-	IF 0 < ANY (oldests) THEN
-		FOR n IN 1 .. cardinality(ids) LOOP
-			IF oldests[n] > 0 AND n <> ALL (stale) THEN
-				DELETE FROM history WHERE id = ids[n] AND generation < oldests[n];
-			END IF;
-		END LOOP;
-	END IF;
+	FOREACH pruned IN ARRAY coalesce(prune_of, '{}') LOOP
+		IF pruned <> ALL (stale) THEN
+			DELETE FROM history WHERE id = ids[pruned] AND generation < oldests[pruned];
+		END IF;
+	END LOOP;
 	IF cardinality(page_of) > 0 THEN
 		INSERT INTO history (id, generation, page, events)
 		SELECT id, generation, page, events

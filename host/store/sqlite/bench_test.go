@@ -11,9 +11,9 @@ import (
 // finished ones as its argument says, and a tenth as many running.
 const fillInstances = `
 	WITH RECURSIVE numbers (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers WHERE n < ?1 * 11 / 10)
-	INSERT INTO instances (` + instanceColumns + `)
+	INSERT INTO instances (` + instanceColumns + `, last)
 	SELECT iif(n <= ?1 / 20, 'old-', 'order-') || n, 'e', iif(n % 1000 = 1, 'rare', 'order'), n, 1,
-		iif(n > ?1, 'Running', iif(n % 1000 = 0, 'Failed', 'Completed')), '', n, n, 0, 0, 0, zeroblob(100)
+		iif(n > ?1, 'Running', iif(n % 1000 = 0, 'Failed', 'Completed')), '', n, n, 0, 0, 0, zeroblob(100), 0
 	FROM numbers`
 
 func BenchmarkChains(b *testing.B) {

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -23,16 +24,13 @@ func (r *row) instance() store.Instance {
 // Create implements [store.Instances].
 func (s *Store) Create(ctx context.Context, inst store.Instance, first store.Item, once bool) error {
 	return s.write(ctx, ordinary, func(c *conn) ([]hint.Hint, error) {
-		if c.number(`SELECT ref FROM instances WHERE id = ?`, inst.ID) != 0 {
+		if c.exists(inst.ID) {
 			return nil, store.ErrExists
 		}
 		if once && c.exec(`INSERT OR IGNORE INTO graves VALUES (?, ?, ?)`, inst.ID, inst.Execution, inst.Created) == 0 {
 			return nil, store.ErrBuried
 		}
-		c.exec(`INSERT INTO instances (`+instanceColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			inst.ID, inst.Execution, inst.Name, inst.Created, int64(inst.Version), string(inst.Status), inst.Module,
-			inst.Updated, inst.Ended, inst.Oldest, inst.Generation, inst.Pages, inst.State)
-		c.writeItem(addItem, c.db.LastInsertRowID(), store.PartitionOf(inst.ID, s.partitions), &first)
+		c.writeItem(addItem, c.insertInstance(&inst, 0), store.PartitionOf(inst.ID, s.partitions), &first)
 		return []hint.Hint{hint.Owed(inst.ID, s.partitions)}, nil
 	})
 }
@@ -64,51 +62,6 @@ func (s *Store) Swap(ctx context.Context, change store.Change) error {
 	})
 }
 
-// apply makes a change, and reports whether the instance had the expected version.
-func (c *conn) apply(change *store.Change, partition int) bool {
-	inst := &change.Instance
-	var ref int64
-	var restated, pruned bool
-	for r := range c.query(`SELECT ref, status <> ? OR module <> ? OR ended <> ?, oldest FROM instances WHERE id = ? AND version = ?`,
-		string(inst.Status), inst.Module, inst.Ended, inst.ID, int64(change.Expect)) {
-		ref, restated, pruned = r.int64(), r.int() != 0, r.int() < inst.Oldest
-		break
-	}
-	if ref == 0 {
-		return false
-	}
-	// To set the status rewrites its index, even if it stays the same.
-	if restated {
-		c.exec(`UPDATE instances SET status = ?, module = ?, ended = ? WHERE ref = ?`, string(inst.Status), inst.Module, inst.Ended, ref)
-	}
-	c.exec(`UPDATE instances SET version = ?, updated = ?, oldest = ?, generation = ?, pages = ?, state = ? WHERE ref = ?`,
-		int64(inst.Version), inst.Updated, inst.Oldest, inst.Generation, inst.Pages, inst.State, ref)
-	if pruned {
-		c.exec(`DELETE FROM history WHERE ref = ? AND generation < ?`, ref, inst.Oldest)
-	}
-	for i, page := range change.Pages {
-		c.exec(`INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?)`, ref, inst.Generation, inst.Pages-len(change.Pages)+i, page)
-	}
-
-	for _, key := range change.Delete {
-		c.exec(`DELETE FROM items WHERE ref = ? AND key = ?`, ref, key)
-	}
-	for _, key := range change.Withdraw {
-		if c.exec(`DELETE FROM items WHERE ref = ? AND key = ? AND kind = 4 AND worker IS NULL`, ref, key) == 0 {
-			c.exec(`UPDATE items SET withdrawn = 1 WHERE ref = ? AND key = ? AND kind = 4`, ref, key)
-		}
-	}
-	for i := range change.Put {
-		c.writeItem(putItem, ref, partition, &change.Put[i])
-	}
-	for i := range change.Dispatch {
-		if item := &change.Dispatch[i]; !c.writeItem(addItem, ref, partition, item) {
-			c.exec(`UPDATE items SET withdrawn = 0 WHERE ref = ? AND key = ? AND withdrawn`, ref, item.Key)
-		}
-	}
-	return true
-}
-
 // Purge implements [store.Instances].
 func (s *Store) Purge(ctx context.Context, id string, version store.Version) error {
 	return s.write(ctx, ordinary, func(c *conn) ([]hint.Hint, error) {
@@ -117,7 +70,7 @@ func (s *Store) Purge(ctx context.Context, id string, version store.Version) err
 			return nil, store.ErrConflict
 		}
 		c.exec(`DELETE FROM items WHERE ref = ?`, ref)
-		c.exec(`DELETE FROM history WHERE ref = ?`, ref)
+		c.prunePages(c.number(`SELECT last FROM instances WHERE ref = ?`, ref), math.MaxInt)
 		c.exec(`DELETE FROM instances WHERE ref = ?`, ref)
 		return []hint.Hint{{Topic: store.TopicEnded, ID: id}}, nil
 	})
@@ -181,16 +134,4 @@ func (s *Store) Load(ctx context.Context, id string, scope store.Scope) (inst st
 		return nil
 	})
 	return inst, items, err
-}
-
-// History implements [store.Instances].
-func (s *Store) History(ctx context.Context, id, execution string, generation, from int) (pages [][]byte, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		ref := c.number(`SELECT ref FROM instances WHERE id = ? AND execution = ?`, id, execution)
-		for r := range c.query(`SELECT events FROM history WHERE ref = ? AND generation = ? AND page >= ? ORDER BY page`, ref, generation, from) {
-			pages = append(pages, r.blob())
-		}
-		return nil
-	})
-	return pages, err
 }

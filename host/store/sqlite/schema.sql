@@ -20,6 +20,7 @@ CREATE TABLE instances (
 	oldest     INTEGER NOT NULL,
 	generation INTEGER NOT NULL,
 	pages      INTEGER NOT NULL,
+	last       INTEGER NOT NULL, -- the serial of its last page, or 0
 	state      BLOB
 );
 -- Ids are unique because Create looks first, under the write lock. That leaves
@@ -28,12 +29,14 @@ CREATE INDEX instances_by_id ON instances (id, created);
 CREATE INDEX instances_by_name ON instances (name, created);
 CREATE INDEX instances_by_status ON instances (status, created);
 
+-- One log for all instances, in which each page names the one before it. So a
+-- commit writes only at the table's end, and to no index.
 CREATE TABLE history (
-	ref        INTEGER NOT NULL,
+	serial     INTEGER PRIMARY KEY,
+	previous   INTEGER NOT NULL, -- 0 for an instance's first
 	generation INTEGER NOT NULL,
 	page       INTEGER NOT NULL,
-	events     BLOB,
-	UNIQUE (ref, generation, page)
+	events     BLOB
 );
 
 -- Kind 4 is an open activity. Each item is in exactly one of the partial indexes.

@@ -55,6 +55,12 @@ func (t trial) call(id string) string {
 	inst, items, err := t.model.s.Load(ctx, id, store.Everything)
 	held := slices.DeleteFunc(items, func(it store.Item) bool { return it.Claim == store.Claim{} })
 	switch n := t.random.IntN(30); {
+	case err != nil && n%3 == 0:
+		c := t.randomChange(t.instance(id))
+		c.Expect = 0
+		t.commit(c)
+		t.model.commit(c)
+		return "Commit of a new instance"
 	case err != nil:
 		inst = t.instance(id)
 		t.both(func(s store.Store) error { return s.Create(ctx, inst, t.first(inst), n%2 == 0) })

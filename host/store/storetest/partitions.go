@@ -9,6 +9,7 @@ import (
 
 var partitionTests = []func(*hub){
 	aFenceOnlyRises, aCommitNeedsTheFenceAtItsEpoch, aCommitNamesTheStaleAndAppliesTheRest,
+	aCommitCreatesAnInstanceWhoseIDIsFree,
 	dueGivesTheLongestWaitingFirst, dueFollowsTheItems, dueTimesReachFrom1970ToNever, backlogCountsWhatIsDue,
 }
 
@@ -67,6 +68,39 @@ func aCommitNamesTheStaleAndAppliesTheRest(h *hub) {
 			h.equal("history", h.history(c.Instance, 0, 0), c.Pages)
 		}
 	}
+}
+
+func aCommitCreatesAnInstanceWhoseIDIsFree(h *hub) {
+	birth := func(id string, activities int) store.Change {
+		c := step(h.instance(id), "page")
+		c.Expect = 0
+		for _, key := range numbered("task", activities) {
+			c.Dispatch = append(c.Dispatch, h.item(c.Instance, store.Activity, key))
+		}
+		return c
+	}
+	taken := h.create(h.idIn(0, "taken"))
+	changes := []store.Change{birth(h.idIn(0, "narrow"), 1), birth(taken.ID, 1), birth(h.idIn(0, "wide"), 300)}
+	h.ok(h.s.Fence(h.Context(), 0, 2))
+	_, err := h.s.Commit(h.Context(), 0, 1, changes)
+	h.is(err, store.ErrFenced)
+	h.equal("after a fenced commit", h.get(changes[0].Instance.ID), []store.Instance{})
+
+	stale, err := h.s.Commit(h.Context(), 0, 2, changes)
+	h.ok(err)
+	h.equal("stale", stale, []string{taken.ID})
+	h.holds(taken, h.first(taken))
+	h.equal("history", h.history(taken, 0, 0), blobs())
+	for _, c := range []store.Change{changes[0], changes[2]} {
+		event := h.item(c.Instance, store.Inbox, "event")
+		h.ok(h.another().s.Append(h.Context(), event))
+		h.holds(c.Instance, append(c.Dispatch, event)...)
+		h.equal("history", h.history(c.Instance, 0, 0), c.Pages)
+		h.is(h.s.Create(h.Context(), h.instance(c.Instance.ID), h.first(c.Instance), false), store.ErrExists)
+	}
+	listed, _, err := h.s.List(h.Context(), store.Query{Statuses: []store.Status{store.Running}, Limit: 10})
+	h.ok(err)
+	h.equal("running instances", len(listed), 2)
 }
 
 // owing stores an instance of partition 0 with items of one kind, due at these offsets from now.
