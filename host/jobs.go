@@ -15,6 +15,7 @@ type jobs struct {
 	ctx     context.Context
 	giveUp  context.CancelFunc
 	running sync.WaitGroup
+	crew    *crew
 
 	mu       sync.Mutex
 	all      map[jobKey]*job
@@ -31,6 +32,7 @@ func keyOf(item store.Item) jobKey { return jobKey{item.Instance, item.Key, item
 func newJobs() *jobs {
 	js := &jobs{all: map[jobKey]*job{}, expected: map[store.Claim]bool{}}
 	js.ctx, js.giveUp = context.WithCancel(context.Background())
+	js.crew = newCrew(js.ctx)
 	return js
 }
 
@@ -59,7 +61,7 @@ func (js *jobs) start(j *job, run func()) {
 	js.mu.Lock()
 	j.since = time.Now()
 	js.mu.Unlock()
-	js.running.Go(run)
+	js.crew.run(&js.running, run)
 }
 
 func (js *jobs) remove(j *job) {

@@ -33,6 +33,7 @@ type partition struct {
 	since   time.Time
 	commits committer
 	turns   sync.WaitGroup
+	crew    *crew
 	poll    signal
 
 	mu      sync.Mutex
@@ -62,6 +63,7 @@ func (h *Host) own(g *lease.Gate, w *worker, held lease.Partition) {
 	p := &partition{Host: h, Partition: held, worker: w, gate: g, since: time.Now(), poll: newSignal(), calls: map[string]*calls{}}
 	p.ctx, p.giveUp = context.WithCancel(context.WithoutCancel(g))
 	defer p.giveUp()
+	p.crew = newCrew(p.ctx)
 	if !p.fence() {
 		return
 	}
@@ -219,7 +221,7 @@ func (p *partition) callLocked(id string, outcome *job) bool {
 func (p *partition) startLocked(id string, c *calls) {
 	c.running = true
 	p.running++
-	p.turns.Go(func() {
+	p.crew.run(&p.turns, func() {
 		var retry backoff
 		for {
 			why, called := p.answer(id, c)

@@ -41,7 +41,17 @@ func (g *guest) Start(host abi.Host) (abi.Idle, error) {
 	return idle, g.err
 }
 
+// growStack takes a new goroutine's stack to the size that a guest's calls need.
+// That is cheap while the stack is nearly empty, and dear in the midst of a call.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
+}
+
 func (g *guest) run(park func(abi.Idle) bool) {
+	growStack(0)
 	ctx, pool := context.Background(), &g.module.orchestrators
 	g.park = park
 	if g.process, g.err = pool.get(ctx, g); g.err == nil {

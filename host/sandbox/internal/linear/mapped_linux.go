@@ -147,9 +147,12 @@ func (m *mapped) eachPrivate(visit func(at int) bool) bool {
 	return ok && eachPrivate(fd, m.space[:m.size], visit)
 }
 
+var pagemapBuffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+
 func eachPrivate(pagemap int, memory []byte, visit func(at int) bool) bool {
 	const present, swapped, fileBacked = 1 << 63, 1 << 62, 1 << 61
-	var buf [8 << 10]byte
+	buf := pagemapBuffers.Get().(*[16 << 10]byte)
+	defer pagemapBuffers.Put(buf)
 	first := int64(uintptr(unsafe.Pointer(unsafe.SliceData(memory)))) / int64(pageBytes)
 	for page, pages := 0, len(memory)/pageBytes; page < pages; {
 		entries := buf[:min(len(buf), 8*(pages-page))]
