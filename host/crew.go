@@ -2,43 +2,47 @@ package host
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 )
 
 // crewIdleMax is how many goroutines a crew keeps waiting for work.
 const crewIdleMax = 256
 
-// A crew runs each function at once in a goroutine, and uses goroutines again.
-// A new one would spend a tenth of a short step on growing its stack.
+// A duty is a job's attempt or an instance's turns. It returns the duty that its
+// goroutine is to do next, or nil. So a chain goes from activity to turn and back
+// without waking another thread, which would cost as much as the guest does.
+type duty func() duty
+
+// A crew does duties side by side, and uses its goroutines again. A new one would
+// spend a tenth of a short step on growing its stack.
 type crew struct {
-	ctx  context.Context // when it ends, so do the idle goroutines
-	work chan func()
-	idle atomic.Int32
+	ctx    context.Context // when it ends, so do the idle goroutines
+	duties chan duty
+	idle   atomic.Int32
 }
 
-func newCrew(ctx context.Context) *crew { return &crew{ctx: ctx, work: make(chan func())} }
+func newCrew(ctx context.Context) *crew { return &crew{ctx: ctx, duties: make(chan duty)} }
 
-// run is [sync.WaitGroup.Go].
-func (c *crew) run(group *sync.WaitGroup, f func()) {
-	group.Add(1)
-	work := func() {
-		defer group.Done()
-		f()
+// start has another goroutine begin a duty at once, unless it is nil.
+func (c *crew) start(d duty) {
+	if d == nil {
+		return
 	}
 	select {
-	case c.work <- work:
+	case c.duties <- d:
 	default:
-		go c.serve(work)
+		go c.serve(d)
 	}
 }
 
-func (c *crew) serve(work func()) {
-	for work != nil {
-		work()
-		if work = nil; c.idle.Add(1) <= crewIdleMax {
+func (c *crew) serve(d duty) {
+	for d != nil {
+		if d = d(); d != nil {
+			continue
+		}
+		if c.idle.Add(1) <= crewIdleMax {
 			select {
-			case work = <-c.work:
+			case d = <-c.duties:
 			case <-c.ctx.Done():
 			}
 		}

@@ -25,6 +25,7 @@ type Host struct {
 	cache     *cache
 	slots     *slots
 	jobs      *jobs
+	crew      *crew
 	executors executors
 	// quarantine is held by work that has taken down a worker several times.
 	quarantine chan struct{}
@@ -71,7 +72,7 @@ func New(cfg Config) (*Host, error) {
 		cache: newCache(cfg.CacheBytes), jobs: newJobs(),
 		quarantine: make(chan struct{}, 1), wantWork: newSignal(), wantSweep: newSignal(),
 	}
-	h.Client.launch = h.launch
+	h.Client.launch, h.crew = h.launch, newCrew(h.jobs.ctx)
 	h.slots = newSlots(cfg.MaxActivities, h.wantWork)
 	if capped, ok := cfg.Loader.(interface{ ParkedMax() int }); ok {
 		h.cache.countMax = capped.ParkedMax()

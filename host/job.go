@@ -28,22 +28,22 @@ type job struct {
 	activity activity
 	progress progress
 	outcome  replay.Event
-	recorded chan bool // the answer of the turn to which the outcome was offered
 }
 
 // errTurnedAway means that an activity did not begin, and is free again at once.
 var errTurnedAway = errors.New("turned away")
 
-// begin runs a job whose claim is stored. The gate is the one under which it was claimed.
-func (h *Host) begin(j *job, gate *lease.Gate) {
-	h.jobs.start(j, func() {
-		defer h.retire(j)
+// begin returns the duty of running a job whose claim is stored. The gate is the
+// one under which it was claimed.
+func (h *Host) begin(j *job, gate *lease.Gate) duty {
+	h.jobs.start(j)
+	return func() duty {
 		start := h.now()
 		output, err := h.attempt(j, gate)
 		failure, failed := errors.AsType[*abi.Failure](err)
 		switch {
 		case err == nil || failed:
-			h.conclude(j, start, output, failure)
+			return h.conclude(j, start, output, failure)
 		case errors.Is(err, errTurnedAway) || j.ctx.Err() != nil:
 			h.handBack(j, j.item.Due)
 		default:
@@ -52,12 +52,13 @@ func (h *Host) begin(j *job, gate *lease.Gate) {
 			}
 			h.handBack(j, h.now().Add(jitter(time.Second)))
 		}
-	})
+		return nil
+	}
 }
 
 func (h *Host) retire(j *job) {
-	h.jobs.remove(j)
 	h.slots.free(j.slot)
+	h.jobs.remove(j)
 }
 
 // attempt runs an activity once. An error that is a failure is its outcome;
@@ -165,7 +166,7 @@ func (h *Host) invoke(j *job, run ActivityFunc) (output []byte, err error) {
 }
 
 // conclude has a failed attempt retried, or else records the activity's outcome.
-func (h *Host) conclude(j *job, start time.Time, output []byte, failure *abi.Failure) {
+func (h *Host) conclude(j *job, start time.Time, output []byte, failure *abi.Failure) duty {
 	now := h.now()
 	j.outcome = replay.Event{Type: replay.TaskCompleted, Time: now, Task: taskOf(j.item), Dispatch: j.activity.dispatch, Data: output}
 	if failure != nil {
@@ -176,7 +177,7 @@ func (h *Host) conclude(j *job, start time.Time, output []byte, failure *abi.Fai
 			h.log.Info("an activity failed, and will be retried", "instance", j.item.Instance, "activity", j.item.Name,
 				"attempt", j.progress.failed, "in", at.Sub(now).Round(time.Millisecond), "error", failure.Message)
 			h.handBack(j, at)
-			return
+			return nil
 		}
 		j.outcome.Type, j.outcome.Failure = replay.TaskFailed, failure.Clipped()
 	}
@@ -185,12 +186,19 @@ func (h *Host) conclude(j *job, start time.Time, output []byte, failure *abi.Fai
 
 	// If this worker owns the instance, the commit that records the outcome settles
 	// it too. Not so after a loss: the guest's turn might be what kills the worker.
-	p := j.worker.partitionOf(j.item.Instance)
-	if p != nil && j.progress.lost == 0 && p.offer(j) && <-j.recorded {
-		return
+	if p := j.worker.partitionOf(j.item.Instance); p != nil && j.progress.lost == 0 {
+		if turns, taken := p.offer(j); taken {
+			return turns
+		}
 	}
+	h.settle(j)
+	return nil
+}
+
+// settle writes a job's outcome onto its claim, for the instance's owner to read.
+func (h *Host) settle(j *job) {
 	item := j.item
-	item.Kind, item.Due, item.Claim, item.Progress = store.Outcome, now, store.Claim{}, replay.Encode(j.outcome)
+	item.Kind, item.Due, item.Claim, item.Progress = store.Outcome, j.outcome.Time, store.Claim{}, replay.Encode(j.outcome)
 	h.release(j, item)
 }
 
@@ -201,8 +209,10 @@ func (h *Host) handBack(j *job, due time.Time) {
 	h.release(j, item)
 }
 
-// release writes onto a job's claim for the last time, however long the store takes to answer.
+// release writes onto a job's claim for the last time, however long the store
+// takes to answer, and retires the job.
 func (h *Host) release(j *job, item store.Item) {
+	defer h.retire(j)
 	ctx := h.jobs.ctx
 	var pause backoff
 	for ctx.Err() == nil {

@@ -15,7 +15,6 @@ type jobs struct {
 	ctx     context.Context
 	giveUp  context.CancelFunc
 	running sync.WaitGroup
-	crew    *crew
 
 	mu       sync.Mutex
 	all      map[jobKey]*job
@@ -32,7 +31,6 @@ func keyOf(item store.Item) jobKey { return jobKey{item.Instance, item.Key, item
 func newJobs() *jobs {
 	js := &jobs{all: map[jobKey]*job{}, expected: map[store.Claim]bool{}}
 	js.ctx, js.giveUp = context.WithCancel(context.Background())
-	js.crew = newCrew(js.ctx)
 	return js
 }
 
@@ -49,7 +47,7 @@ func (js *jobs) expect(claim store.Claim) (done func()) {
 }
 
 func (js *jobs) add(item store.Item, w *worker, slot *slot) *job {
-	j := &job{item: item, worker: w, slot: slot, recorded: make(chan bool, 1)}
+	j := &job{item: item, worker: w, slot: slot}
 	j.ctx, j.cancel = context.WithCancel(context.Background())
 	js.mu.Lock()
 	defer js.mu.Unlock()
@@ -57,18 +55,21 @@ func (js *jobs) add(item store.Item, w *worker, slot *slot) *job {
 	return j
 }
 
-func (js *jobs) start(j *job, run func()) {
+// start counts a job as running, until it is removed.
+func (js *jobs) start(j *job) {
+	js.running.Add(1)
 	js.mu.Lock()
+	defer js.mu.Unlock()
 	j.since = time.Now()
-	js.mu.Unlock()
-	js.crew.run(&js.running, run)
 }
 
 func (js *jobs) remove(j *job) {
 	j.cancel()
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	delete(js.all, keyOf(j.item))
+	if delete(js.all, keyOf(j.item)); !j.since.IsZero() {
+		js.running.Done()
+	}
 }
 
 // holds reports whether a stored claim is one that this host means to hold.

@@ -33,7 +33,6 @@ type partition struct {
 	since   time.Time
 	commits committer
 	turns   sync.WaitGroup
-	crew    *crew
 	poll    signal
 
 	mu      sync.Mutex
@@ -63,7 +62,6 @@ func (h *Host) own(g *lease.Gate, w *worker, held lease.Partition) {
 	p := &partition{Host: h, Partition: held, worker: w, gate: g, since: time.Now(), poll: newSignal(), calls: map[string]*calls{}}
 	p.ctx, p.giveUp = context.WithCancel(context.WithoutCancel(g))
 	defer p.giveUp()
-	p.crew = newCrew(p.ctx)
 	if !p.fence() {
 		return
 	}
@@ -139,7 +137,7 @@ func (p *partition) watchAgenda(ctx context.Context) {
 		p.mu.Lock()
 		p.more = p.more || len(ids) == limit
 		for _, id := range ids {
-			p.callLocked(id, nil)
+			p.callLocked(id)
 		}
 		p.mu.Unlock()
 		p.expect(next)
@@ -153,7 +151,7 @@ func (p *partition) hint(id string) {
 	switch {
 	case p.more: // Those that have waited longer go first.
 	case id != "":
-		p.callLocked(id, nil)
+		p.callLocked(id)
 	default:
 		p.look = true
 		p.poll.raise()
@@ -170,12 +168,24 @@ func (p *partition) expect(due time.Time) {
 	}
 }
 
-// offer takes a job's outcome into its instance's next turn, which then tells the
-// job whether it was recorded. It reports false if there will be no turn.
-func (p *partition) offer(j *job) bool {
+// offer takes a job's outcome into its instance's next turn, which then sees to
+// the job. If the instance has no goroutine, the caller's is to take its turns.
+func (p *partition) offer(j *job) (turns duty, taken bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.callLocked(j.item.Instance, j)
+	if p.closed {
+		return nil, false
+	}
+	id := j.item.Instance
+	c := p.calls[id]
+	if c == nil {
+		c = &calls{}
+		p.calls[id] = c
+	}
+	if c.outcomes = append(c.outcomes, j); !c.running {
+		turns = p.turnsLocked(id, c)
+	}
+	return turns, true
 }
 
 // admit begins the first turn of an instance that is not stored yet. It reports
@@ -188,47 +198,46 @@ func (p *partition) admit(b *birth) bool {
 		return false
 	}
 	p.calls[id] = &calls{reasons: reasons{birth: b}}
-	p.startLocked(id, p.calls[id])
+	p.crew.start(p.turnsLocked(id, p.calls[id]))
 	return true
 }
 
-// callLocked calls an instance for a turn: for an outcome, or else for news.
-func (p *partition) callLocked(id string, outcome *job) bool {
+// callLocked calls an instance for a turn, since the store has news.
+func (p *partition) callLocked(id string) {
 	c, known := p.calls[id]
 	switch {
 	case p.closed:
-		return false
-	case !known && outcome == nil && len(p.queue) >= queueMax:
+		return
+	case !known && len(p.queue) >= queueMax:
 		p.more = true
-		return false
+		return
 	case !known:
 		c = &calls{}
 		p.calls[id] = c
 	}
-	if outcome != nil {
-		c.outcomes = append(c.outcomes, outcome)
-	} else {
-		c.reread = true
-	}
-	if !c.running && (outcome != nil || p.running < turnsMax) {
-		p.startLocked(id, c)
+	if c.reread = true; !c.running && p.running < turnsMax {
+		p.crew.start(p.turnsLocked(id, c))
 	} else if !known {
 		p.queue = append(p.queue, id)
 	}
-	return true
 }
 
-func (p *partition) startLocked(id string, c *calls) {
+// turnsLocked returns the duty of giving an instance turns for as long as it is called.
+func (p *partition) turnsLocked(id string, c *calls) duty {
 	c.running = true
 	p.running++
-	p.crew.run(&p.turns, func() {
+	p.turns.Add(1)
+	return func() (next duty) {
+		defer p.turns.Done()
 		var retry backoff
 		for {
 			why, called := p.answer(id, c)
 			if !called {
-				return
+				return next
 			}
-			if err := p.turn(id, why); err == nil {
+			p.crew.start(next)
+			var err error
+			if next, err = p.turn(id, why); err == nil {
 				retry.reset()
 			} else if p.mayAct() {
 				if !errors.Is(err, store.ErrConflict) {
@@ -240,7 +249,7 @@ func (p *partition) startLocked(id string, c *calls) {
 				p.mu.Unlock()
 			}
 		}
-	})
+	}
 }
 
 // answer takes an instance's calls. With none, it lets the next in the queue begin.
@@ -254,7 +263,7 @@ func (p *partition) answer(id string, c *calls) (why reasons, called bool) {
 	delete(p.calls, id)
 	for p.running--; len(p.queue) > 0 && p.running < turnsMax && !p.closed; p.queue = p.queue[1:] {
 		if next := p.calls[p.queue[0]]; next != nil && !next.running {
-			p.startLocked(p.queue[0], next)
+			p.crew.start(p.turnsLocked(p.queue[0], next))
 		}
 	}
 	if p.more && len(p.queue) == 0 {

@@ -51,7 +51,7 @@ func (h *Host) receiveOnce(g *lease.Gate, w *worker) (time.Duration, error) {
 		received[i] = item.Name
 	}
 	for i, slot := range h.slots.fill(received) {
-		h.begin(h.jobs.add(items[i], w, slot), g)
+		h.crew.start(h.begin(h.jobs.add(items[i], w, slot), g))
 	}
 
 	if len(items) == want.Max {

@@ -17,16 +17,17 @@ type turn struct {
 	now      time.Time
 	items    []store.Item // what the store holds for it, if it was read
 	recorded bool         // the outcomes were committed
+	next     duty         // the last activity that the commit claimed, which has not begun
 
 	info StepInfo
 	logs []LogLine
 }
 
-// turn gives an instance a turn. After an error nothing of it is kept in memory,
-// and it needs another.
-func (p *partition) turn(id string, why reasons) error {
+// turn gives an instance a turn, and returns an activity that is left to begin.
+// After an error nothing of the instance is kept in memory, and it needs another.
+func (p *partition) turn(id string, why reasons) (next duty, err error) {
 	t := &turn{partition: p, reasons: why, inst: p.cache.take(id), now: p.now()}
-	err := t.run(id)
+	err = t.run(id)
 	t.dismiss()
 	t.birth.decline()
 	if err == nil && t.inst != nil && t.inst.machine != nil {
@@ -34,14 +35,24 @@ func (p *partition) turn(id string, why reasons) error {
 	} else {
 		t.inst.close()
 	}
-	return err
+	return t.next, err
 }
 
-// dismiss tells the jobs whether their outcomes were recorded. One that was not
-// settles through the store.
+// then leaves a duty to the turn's goroutine, and gives the one before to another.
+func (t *turn) then(d duty) {
+	t.crew.start(t.next)
+	t.next = d
+}
+
+// dismiss retires the jobs whose outcomes were recorded. The others settle
+// through the store.
 func (t *turn) dismiss() {
 	for _, j := range t.outcomes {
-		j.recorded <- t.recorded
+		if t.recorded {
+			t.retire(j)
+		} else {
+			t.crew.start(func() duty { t.settle(j); return nil })
+		}
 	}
 	t.outcomes = nil
 }
@@ -134,7 +145,7 @@ func (t *turn) step() (*change, error) {
 		return nil, err
 	}
 	for _, j := range claimed {
-		t.begin(j, gate)
+		t.then(t.begin(j, gate))
 	}
 	t.recorded = step != nil
 	t.dismiss()
@@ -176,6 +187,7 @@ func (t *turn) post(stored []store.Item) error {
 	if messages == nil {
 		return nil
 	}
+	t.then(nil)
 	if err := t.deliverAll(t.ctx, &t.inst.instance, messages); damaged(err) {
 		t.log.Error("a damaged message is dropped", "instance", t.inst.ID, "error", err)
 	} else if err != nil {

@@ -38,12 +38,12 @@ func connect(path, mode string) (*conn, error) {
 		return nil, err
 	}
 	var since time.Time
-	err = db.BusyHandler(func(_ context.Context, tries int) bool {
+	err = db.BusyHandler(func(ctx context.Context, tries int) bool {
 		if tries == 0 {
 			since = time.Now()
 		}
 		backOff(tries)
-		return time.Since(since) < patience
+		return time.Since(since) < patience && ctx.Err() == nil
 	})
 	if err != nil {
 		return nil, errors.Join(err, db.Close())

@@ -32,15 +32,24 @@ type job struct {
 	done   chan struct{}
 }
 
-// The writer is the one goroutine that writes. Whatever is waiting goes into
-// one transaction and shares its sync; nothing waits for company.
+func (j *job) served() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// The writer is the one connection that writes. A caller that finds it free
+// commits whatever is waiting, in one transaction with one sync. Nothing waits
+// for company, and a lone write stays on its goroutine.
 type writer struct {
 	store     *Store
+	free      chan struct{} // holds a token while nobody uses the next three
 	conn      *conn
 	turnstile *turnstile
 	seen      int64 // the last data_version, which only other processes change
-	wake      chan struct{}
-	stopped   chan struct{}
 
 	mu      sync.Mutex
 	waiting [2][]*job // by lane
@@ -55,7 +64,7 @@ const (
 )
 
 func startWriter(s *Store, c *conn) (*writer, error) {
-	w := &writer{store: s, conn: c, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	w := &writer{store: s, conn: c, free: make(chan struct{}, 1)}
 	// This read also makes sure that the log exists.
 	w.seen = c.number(`PRAGMA data_version`)
 	err := c.finish()
@@ -65,13 +74,14 @@ func startWriter(s *Store, c *conn) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	go w.run()
+	w.free <- struct{}{}
+	go w.poll()
 	return w, nil
 }
 
-// close waits for the writer to see that the store is closed, and closes its files.
+// close waits for the transaction under way, and closes the writer's files.
 func (w *writer) close() error {
-	<-w.stopped
+	<-w.free
 	return errors.Join(w.turnstile.close(), w.conn.close())
 }
 
@@ -86,28 +96,29 @@ func (s *Store) write(ctx context.Context, l lane, apply func(c *conn) ([]hint.H
 	w.mu.Lock()
 	w.waiting[l] = append(w.waiting[l], j)
 	w.mu.Unlock()
-	w.signal()
 
-	select {
-	case <-j.done:
-		return j.answer
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-s.closed:
-		err = s.fault(errClosed)
+	for err == nil {
+		select {
+		case <-j.done:
+			return j.answer
+		case <-w.free:
+			if !j.served() {
+				w.serve(ctx)
+			}
+			if w.free <- struct{}{}; j.served() {
+				return j.answer
+			}
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-s.closed:
+			err = s.fault(errClosed)
+		}
 	}
 	if w.recall(l, j) {
 		return err
 	}
 	<-j.done
 	return j.answer
-}
-
-func (w *writer) signal() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
 }
 
 // recall takes a job out of its lane, unless the writer has begun it.
@@ -135,35 +146,26 @@ func (w *writer) take() *job {
 	return nil
 }
 
-func (w *writer) idle() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return len(w.waiting[urgent])+len(w.waiting[ordinary]) == 0
-}
-
-func (w *writer) run() {
-	interval := pollMin
-	poll := time.NewTimer(interval)
-	defer poll.Stop()
-	for {
+// poll looks for other processes' writes until the store is closed.
+func (w *writer) poll() {
+	timer := time.NewTimer(pollMin)
+	defer timer.Stop()
+	for interval := pollMin; ; timer.Reset(interval) {
 		select {
 		case <-w.store.closed:
-			close(w.stopped)
 			return
-		case <-poll.C:
-			if interval = min(interval*3/2, pollMax); w.othersWrote() {
-				interval = pollMin
-				w.store.board.PostAll()
-			}
-			poll.Reset(interval)
-		case <-w.wake:
-			if !w.idle() {
-				w.serve()
-			}
-			if !w.idle() {
-				w.signal()
-			}
+		case <-timer.C:
 		}
+		select {
+		case <-w.store.closed:
+			return
+		case <-w.free:
+		}
+		if interval = min(interval*3/2, pollMax); w.othersWrote() {
+			interval = pollMin
+			w.store.board.PostAll()
+		}
+		w.free <- struct{}{}
 	}
 }
 
@@ -177,12 +179,15 @@ func (w *writer) othersWrote() bool {
 }
 
 // serve commits the jobs that are waiting. If that fails it tries each alone,
-// so that one job's fault is not another's.
-func (w *writer) serve() {
+// so that one job's fault is not another's. If ctx ends while another process
+// has the lock, it leaves them waiting.
+func (w *writer) serve(ctx context.Context) {
 	c := w.conn
-	w.begin()
-	if c.err != nil {
+	if w.begin(ctx); c.err != nil {
 		err := c.finish()
+		if ctx.Err() != nil {
+			return
+		}
 		for j := w.take(); j != nil; j = w.take() {
 			w.reply(j, err)
 		}
@@ -201,7 +206,7 @@ func (w *writer) serve() {
 	for _, j := range jobs {
 		err := shared
 		if err != nil && len(jobs) > 1 {
-			w.begin()
+			w.begin(context.Background())
 			j.news, j.answer = j.apply(c)
 			err = w.commit()
 		}
@@ -212,8 +217,9 @@ func (w *writer) serve() {
 	}
 }
 
-func (w *writer) begin() {
+func (w *writer) begin(ctx context.Context) {
 	defer w.turnstile.enter()()
+	defer w.conn.db.SetInterrupt(w.conn.db.SetInterrupt(ctx))
 	w.conn.exec(`BEGIN IMMEDIATE`)
 }
 
