@@ -2,6 +2,7 @@ package host
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -47,6 +48,9 @@ func (p *partition) commit(change store.Change) error {
 		if err := <-mine.done; !errors.Is(err, errLead) {
 			return err
 		}
+	}
+	if p.crew.crowded() {
+		runtime.Gosched() // Turns that need only a processor can join this commit.
 	}
 
 	c.mu.Lock()

@@ -19,6 +19,7 @@ type crew struct {
 	ctx    context.Context // when it ends, so do the idle goroutines
 	duties chan duty
 	idle   atomic.Int32
+	size   atomic.Int32
 }
 
 func newCrew(ctx context.Context) *crew { return &crew{ctx: ctx, duties: make(chan duty)} }
@@ -35,7 +36,12 @@ func (c *crew) start(d duty) {
 	}
 }
 
+// crowded reports whether more than one duty is under way.
+func (c *crew) crowded() bool { return c.size.Load()-c.idle.Load() > 1 }
+
 func (c *crew) serve(d duty) {
+	c.size.Add(1)
+	defer c.size.Add(-1)
 	for d != nil {
 		if d = d(); d != nil {
 			continue

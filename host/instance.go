@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"time"
@@ -123,6 +124,15 @@ var tokenEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithP
 func newToken() string {
 	var b [12]byte
 	_, _ = rand.Read(b[:])
+	return tokenEncoding.EncodeToString(b[:])
+}
+
+// newExecution returns 26 letters and digits that nobody else will draw. They
+// begin with the time, so that a store's indexes of them grow only at the end.
+func newExecution(now time.Time) string {
+	var b [16]byte
+	binary.BigEndian.PutUint64(b[:], uint64(now.UnixMilli())<<16)
+	_, _ = rand.Read(b[6:])
 	return tokenEncoding.EncodeToString(b[:])
 }
 

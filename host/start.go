@@ -20,7 +20,7 @@ const tagBytesMax = 16 << 10
 
 // StartOptions are the choices of [Client.Start].
 type StartOptions struct {
-	// ID is the instance's id. By default it is random.
+	// ID is the instance's id. By default it is made of the time and a random part.
 	ID string
 	// Replace first purges an instance with that id, if it has ended.
 	Replace bool
@@ -34,7 +34,7 @@ type StartOptions struct {
 // Start creates an instance and returns its id. Once it has returned, the
 // instance survives any crash. If the id is taken the error is an [ErrExists].
 func (c *Client) Start(ctx context.Context, name string, input []byte, opts StartOptions) (string, error) {
-	execution := newToken()
+	execution := newExecution(c.now())
 	id := cmp.Or(opts.ID, execution)
 	st := state{trace: opts.Trace}
 	size := len(opts.Trace)
