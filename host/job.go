@@ -57,7 +57,7 @@ func (h *Host) begin(j *job, gate *lease.Gate) duty {
 }
 
 func (h *Host) retire(j *job) {
-	h.slots.free(j.slot)
+	h.slots.free(j)
 	h.jobs.remove(j)
 }
 

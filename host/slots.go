@@ -43,12 +43,14 @@ func (s *slots) pass(from *slot, name string) *slot {
 	return s.holdLocked(name)
 }
 
-// free gives a slot up, unless it was passed on.
-func (s *slots) free(slot *slot) {
+// free gives up the slots of jobs, unless that was done or they were passed on.
+func (s *slots) free(jobs ...*job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.dropLocked(slot) && (s.backlog || s.pinched) {
-		s.freed.raise()
+	for _, j := range jobs {
+		if s.dropLocked(j.slot) && (s.backlog || s.pinched) {
+			s.freed.raise()
+		}
 	}
 }
 

@@ -132,17 +132,20 @@ func (c *conn) offers(want *store.Want) (offers []offer, next time.Time) {
 	return offers[:min(len(offers), max(want.Max, 0))], next
 }
 
-// Receive implements [store.Activities]. With nothing to claim it takes no lock.
+// Receive implements [store.Activities]. Unless work seems to be queued, it
+// looks before it takes the lock.
 func (s *Store) Receive(ctx context.Context, want store.Want) (items []store.Item, next time.Time, err error) {
 	var offers []offer
-	err = s.read(ctx, func(c *conn) error {
-		peek := want
-		peek.Max = min(want.Max, 1)
-		offers, next = c.offers(&peek)
-		return nil
-	})
-	if err != nil || len(offers) == 0 {
-		return nil, next, err
+	if !s.backlogged.Load() {
+		err = s.read(ctx, func(c *conn) error {
+			peek := want
+			peek.Max = min(want.Max, 1)
+			offers, next = c.offers(&peek)
+			return nil
+		})
+		if err != nil || len(offers) == 0 {
+			return nil, next, err
+		}
 	}
 	err = s.write(ctx, ordinary, func(c *conn) ([]hint.Hint, error) {
 		items = nil
@@ -155,7 +158,7 @@ func (s *Store) Receive(ctx context.Context, want store.Want) (items []store.Ite
 		}
 		return nil, nil
 	})
-	if err != nil {
+	if s.backlogged.Store(err == nil && len(items) == want.Max); err != nil {
 		return nil, time.Time{}, err
 	}
 	return items, next, nil

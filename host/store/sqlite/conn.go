@@ -30,7 +30,7 @@ type conn struct {
 
 // connect opens a file in mode "rw", or in mode "rwc", which may create it.
 func connect(path, mode string) (*conn, error) {
-	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(path), RawQuery: "mode=" + mode}
+	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(path), RawQuery: "vfs=" + vfsName + "&mode=" + mode}
 	// The driver's default limit on memory is too low for the largest rows.
 	ctx := sqlite3.WithMaxMemory(context.Background(), min(4<<30, math.MaxInt/8))
 	db, err := sqlite3.OpenContext(ctx, uri.String())
@@ -67,6 +67,16 @@ func (c *conn) close() error {
 func (c *conn) fail(err error) {
 	if c.err == nil {
 		c.err = err
+	}
+}
+
+// commit commits a transaction that has written.
+func (c *conn) commit() {
+	file, _ := c.db.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
+	if log, ok := file.(*logFile); ok {
+		log.gather(func() { c.exec(`COMMIT`) })
+	} else {
+		c.exec(`COMMIT`)
 	}
 }
 

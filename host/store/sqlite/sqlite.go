@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -42,7 +43,8 @@ type Store struct {
 	partitions int
 	board      hint.Board
 	writer     *writer
-	readers    chan *conn // nil stands for one that has not been opened
+	readers    chan *conn  // nil stands for one that has not been opened
+	backlogged atomic.Bool // whether the last Receive got all that it asked for
 	closed     chan struct{}
 	close      func() error
 }

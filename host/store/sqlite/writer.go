@@ -224,7 +224,7 @@ func (w *writer) begin(ctx context.Context) {
 }
 
 func (w *writer) commit() error {
-	w.conn.exec(`COMMIT`)
+	w.conn.commit()
 	return w.conn.finish()
 }
 
