@@ -214,6 +214,9 @@ func (m *Machine) decide(e Event) {
 }
 
 func (m *Machine) record(e *Event) {
+	if m.step == nil {
+		m.step = make([]Event, 0, 2) // Most steps are an outcome and a decision.
+	}
 	m.step = append(m.step, *e)
 	m.events++
 	m.bytes += e.size()

@@ -21,9 +21,13 @@ type guest struct {
 	delivered abi.Handle
 	err       error
 
-	size      int64
-	sizedAt   int64 // the guest's work when size was measured
-	sizedOver int   // and the length of its memory
+	sized measure
+}
+
+// A measure is the size of a guest after some work, with a memory of some length.
+type measure struct {
+	bytes, work int64
+	length      int
 }
 
 var errDropped = errors.New("the guest is not at its idle point")
@@ -56,6 +60,7 @@ func (g *guest) run(park func(abi.Idle) bool) {
 	g.park = park
 	if g.process, g.err = pool.get(ctx, g); g.err == nil {
 		g.err = g.process.enter(ctx, abi.ExportOrchestrate, g)
+		g.process.guests++
 		pool.put(g.process)
 		g.process = nil
 	}
@@ -84,21 +89,31 @@ const (
 	parkedBytes = 12 << 10
 	// bytesPerUnit is a generous guess at how much memory a unit of work touches for the first time.
 	bytesPerUnit = 4
+	// remeasureEvery is how many guests of a process may share one measure.
+	remeasureEvery = 8
 )
 
 // Size measures the guest, which costs about as much as a step. So it does that
 // only when the guest may have grown by a quarter, and in between adds a guess.
+// A process keeps its written pages from guest to guest, so a guest that has done
+// no more than the last few at their first measure is taken to be of their size.
 func (g *guest) Size() int64 {
 	p := g.process
 	if p == nil {
 		return 0
 	}
 	work, length := p.meter.total+p.meter.units, len(p.instance.Memory())
-	guess := (work - g.sizedAt) * bytesPerUnit
-	if g.size == 0 || length != g.sizedOver || guess > g.size/4 {
-		g.size, g.sizedAt, g.sizedOver, guess = parkedBytes+p.instance.Size(), work, length, 0
+	first := g.sized.bytes == 0
+	if first && p.guests%remeasureEvery != 0 && work <= p.firstSize.work*5/4 {
+		g.sized = p.firstSize
 	}
-	return g.size + guess
+	guess := max(work-g.sized.work, 0) * bytesPerUnit
+	if g.sized.bytes == 0 || length != g.sized.length || guess > g.sized.bytes/4 {
+		if g.sized, guess = (measure{parkedBytes + p.instance.Size(), work, length}), 0; first {
+			p.firstSize = g.sized
+		}
+	}
+	return g.sized.bytes + guess
 }
 
 func (g *guest) Close() {

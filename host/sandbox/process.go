@@ -16,7 +16,9 @@ import (
 type process struct {
 	pool       *pool
 	instance   engine.Instance
-	spareBytes int64 // what its pool counts it as
+	spareBytes int64   // what its pool counts it as
+	guests     int     // how many orchestrators it has run
+	firstSize  measure // of a recent one, when it was first parked
 
 	files       files
 	drewEntropy bool

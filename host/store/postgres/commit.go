@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/rondohost/rondo/host/store"
 	"github.com/rondohost/rondo/host/store/internal/hint"
 	"github.com/rondohost/rondo/host/store/internal/order"
@@ -16,24 +18,36 @@ const callBytesMax = 32 << 20
 type call struct {
 	bytes int
 
-	ids, statuses, modules, states                                    [][]byte
-	expected, versions, updates, endings, oldests, generations, pages []int64
+	ids, statuses, modules, states                                    blobs
+	expected, versions, updates, endings, oldests, generations, pages numbers
 
-	birthOf, birthTimes         []int64
-	birthExecutions, birthNames [][]byte
-	pruneOf                     []int64
+	birthOf, birthTimes         numbers
+	birthExecutions, birthNames blobs
+	pruneOf                     numbers
 
-	pageOf, pageGenerations, pageNumbers []int64
-	pageIDs, pageEvents                  [][]byte
+	pageOf, pageGenerations, pageNumbers numbers
+	pageIDs, pageEvents                  blobs
 
-	deletionOf, withdrawalOf []int64
-	deletions, withdrawals   [][]byte
+	deletionOf, withdrawalOf numbers
+	deletions, withdrawals   blobs
 
-	itemOf, kinds, dues, ranks, tiers                                          []int64
-	addresses, itemIDs, executions, names, workers, tokens, progresses, bodies [][]byte
+	itemOf, kinds, dues, ranks, tiers                                          numbers
+	addresses, itemIDs, executions, names, workers, tokens, progresses, bodies blobs
 }
 
-func push[T any](column *[]T, value T) { *column = append(*column, value) }
+// The driver encodes these with no reflection.
+type (
+	blobs   = pgtype.FlatArray[[]byte]
+	numbers = pgtype.FlatArray[int64]
+)
+
+// push appends to a column, which begins with room for a usual commit.
+func push[T any](column *pgtype.FlatArray[T], value T) {
+	if *column == nil {
+		*column = make([]T, 0, 8)
+	}
+	*column = append(*column, value)
+}
 
 func (c *call) add(change *store.Change) {
 	inst := &change.Instance
@@ -138,14 +152,14 @@ func (s *Store) Commit(ctx context.Context, partition int, epoch int64, changes 
 		for len(c.ids) < len(changes) && c.bytes < callBytesMax {
 			c.add(&changes[len(c.ids)])
 		}
-		numbers, err := s.apply(ctx, partition, &epoch, &c)
+		refused, err := s.apply(ctx, partition, &epoch, &c)
 		if err != nil {
 			return nil, err
 		}
 		var news []hint.Hint
 		for i := range c.ids {
-			if len(numbers) > 0 && numbers[0] == int64(i+1) {
-				stale, numbers = append(stale, changes[i].Instance.ID), numbers[1:]
+			if len(refused) > 0 && refused[0] == int64(i+1) {
+				stale, refused = append(stale, changes[i].Instance.ID), refused[1:]
 			} else {
 				news = append(news, hint.Committed(&changes[i])...)
 			}
