@@ -24,18 +24,19 @@ type rootContext struct {
 	mu        sync.Mutex
 	listeners int
 	wait      handle
+	request   task // the background wait
 }
 
-func (r *run) newRootContext() *rootContext {
+// root is made at the start, so that it is in the host's snapshot. An instance
+// of a module runs one orchestrator at most.
+var root = newRootContext(&run{role: roleOrchestrator, pending: make([]*task, 0, 16)})
+
+func newRootContext(r *run) *rootContext {
 	ctx, cancel := context.WithCancelCause(context.WithValue(context.Background(), runKey{}, r))
 	c := &rootContext{Context: ctx, run: r, done: make(chan struct{})}
-	var options optionList
-	options.flag(tagBackground)
-	request := new(task)
-	r.begin(context.Background(), request, kindCancel, "", nil, options)
-	request.watchers = append(request.watchers, func() {
+	c.request.watchers = []func(){func() {
 		cause := context.Canceled
-		if reason, _ := request.part(partValue); len(reason) > 0 {
+		if reason, _ := c.request.part(partValue); len(reason) > 0 {
 			cause = fmt.Errorf("%w: %s", cause, reason)
 		}
 		cancel(cause)
@@ -45,9 +46,14 @@ func (r *run) newRootContext() *rootContext {
 				t.giveUp(context.Canceled)
 			}
 		}
-	})
+	}}
 	return c
 }
+
+var background = func() (options optionList) {
+	options.flag(tagBackground)
+	return options
+}()
 
 func (c *rootContext) Done() <-chan struct{} {
 	switch caller(1) {

@@ -53,7 +53,15 @@ func init() {
 
 	go listen()
 	runtime.Gosched()
+
+	// The first object of each size has the allocator set up a span for it.
+	for words := 1; words <= 64; words++ {
+		primer = [2]any{make([]uint64, words), make([]*byte, words)}
+	}
 }
+
+// primer makes what it is given escape to the heap.
+var primer [2]any
 
 // bell is the descriptor that becomes readable at each delivery.
 const bell = 1000

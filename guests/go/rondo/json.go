@@ -16,7 +16,7 @@ func encode(value any) ([]byte, error) {
 	case bool:
 		return strconv.AppendBool(nil, v), nil
 	case int:
-		return strconv.AppendInt(nil, int64(v), 10), nil
+		return strconv.AppendInt(make([]byte, 0, 8), int64(v), 10), nil
 	case string:
 		if plain(v) {
 			return []byte(`"` + v + `"`), nil

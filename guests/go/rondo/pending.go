@@ -44,7 +44,7 @@ func (r *run) begin(ctx context.Context, t *task, kind kind, name string, input 
 	r.pending[t.handle-1] = t
 
 	// The root context gives up its own tasks, which costs a step far less.
-	if _, root := ctx.(*rootContext); !root && ctx.Done() != nil {
+	if _, isRoot := ctx.(*rootContext); !isRoot && ctx.Done() != nil {
 		stop := context.AfterFunc(ctx, t.expire)
 		t.watchers = append(t.watchers, func() { stop() })
 	}

@@ -33,8 +33,8 @@ type runKey struct{}
 // runOf returns the run that ctx belongs to, or nil outside any. A context of
 // the user's own making belongs to the run under way.
 func runOf(ctx context.Context) *run {
-	if root, ok := ctx.(*rootContext); ok {
-		return root.run
+	if c, ok := ctx.(*rootContext); ok {
+		return c.run
 	}
 	if r, ok := ctx.Value(runKey{}).(*run); ok {
 		return r
@@ -60,12 +60,15 @@ func (r *run) info(f field) string {
 
 // enter runs the function that the host asks for, and reports how it ended.
 func enter(role role) {
-	r := &run{role: role}
-	current, r.activity.run = r, r
-	var ctx context.Context = &r.activity
+	var ctx context.Context
 	if role == roleOrchestrator {
-		ctx = r.newRootContext()
+		current, ctx = root.run, root
+		current.begin(context.Background(), &root.request, kindCancel, "", nil, background)
+	} else {
+		current = &run{role: role}
+		current.activity.run, ctx = current, &current.activity
 	}
+	r := current
 	how, payload, options := conclude(ctx, role)
 
 	mu.Lock()
