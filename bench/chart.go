@@ -20,7 +20,7 @@ text { font: 12px system-ui, sans-serif; fill: #1f2328 } .title { font-weight: 6
 // chart draws a panel for each main workload, in which a bar's length is a system's speed.
 func (r *results) chart() string {
 	const (
-		margin, panelWidth, panelHeight = 16, 440, 156
+		margin, panelWidth, panelHeight = 16, 440, 175
 		labelWidth, barWidth, rowHeight = 190, 150, 19
 		width, height                   = margin + 2*panelWidth, margin + 2*panelHeight + 20
 	)

@@ -24,20 +24,23 @@ const (
 var (
 	rondoSQLite   = &system{name: "rondo-sqlite", title: "rondo, SQLite", program: "rondo", guest: goGuest}
 	rondoPostgres = &system{name: "rondo-postgres", title: "rondo, PostgreSQL", program: "rondo", guest: goGuest, postgres: true}
+	rondoNative   = &system{name: "rondo-sqlite-native", title: "rondo, SQLite, with no Wasm", program: "rondo", guest: nativeGuest}
 	dbosSQLite    = &system{name: "dbos-sqlite", title: "DBOS, SQLite", program: "dbos"}
 	dbosPostgres  = &system{name: "dbos-postgres", title: "DBOS, PostgreSQL", program: "dbos", postgres: true}
 	goWorkflows   = &system{name: "go-workflows", title: "go-workflows, SQLite", program: "goworkflows"}
 	temporal      = &system{name: "temporal", title: "Temporal, development server", program: "temporal"}
 
 	peers    = []*system{dbosSQLite, dbosPostgres, goWorkflows, temporal}
-	compared = append([]*system{rondoSQLite, rondoPostgres}, peers...)
+	compared = append([]*system{rondoSQLite, rondoPostgres, rondoNative}, peers...)
 
-	inGo     = language("go", "Go", goGuest, "go/rondo/*.go")
-	inRust   = language("rust", "Rust", "../guests/rust/examples/chain", "rust/rondo/src/*.rs")
-	inNative = language("native", "native Go, no Wasm", nativeGuest)
+	inGo        = language("go", "Go", goGuest, "go/rondo/*.go")
+	inGoAtLarge = language("go-structs", "Go, with structs and a time-out", "guests/structs")
+	inRust      = language("rust", "Rust", "../guests/rust/examples/chain", "rust/rondo/src/*.rs")
+	inNative    = language("native", "native Go, no Wasm", nativeGuest)
 
 	languages = []*system{
 		inGo,
+		inGoAtLarge,
 		inRust,
 		language("typescript", "TypeScript", "../guests/typescript/examples/chain",
 			"typescript/sdk/*.ts", "typescript/sdk/web/*.ts", "typescript/runtime/*.c"),

@@ -155,6 +155,9 @@ func countLines(patterns []string) (n float64) {
 	for _, pattern := range patterns {
 		files, _ := filepath.Glob(filepath.Join("..", "guests", pattern))
 		for _, file := range files {
+			if strings.HasSuffix(file, "_test.go") {
+				continue
+			}
 			for line := range strings.Lines(readText(file)) {
 				if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "//") {
 					n++

@@ -39,13 +39,17 @@ func (t *turn) dispatch(ch *change, step *replay.Step) (gate *lease.Gate, claime
 	gate = t.worker.openGate()
 	cat, ending := t.catalogs.last.Load(), t.outcomes
 	var claim store.Claim
+	var foreign string // the last activity that does not run here
 	for _, e := range step.Start {
 		if e.Type != replay.TaskScheduled {
 			continue
 		}
 		item := add(e)
 		if !t.runsHere(cat, e.Name) {
-			t.warnIfUnserved(cat, e.Name)
+			if e.Name != foreign {
+				t.warnIfUnserved(cat, e.Name)
+			}
+			foreign = e.Name
 			continue
 		}
 		if gate == nil || t.cfg.ActivityLimits[e.Name] > 0 {

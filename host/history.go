@@ -34,11 +34,11 @@ func (c *Client) history(ctx context.Context, inst *instance, from int) ([]repla
 		return nil, nil
 	}
 	var events []replay.Event
-	pages, err := c.store.History(ctx, inst.ID, inst.Execution, inst.Generation, from)
+	pages, err := c.store.History(ctx, inst.ID, inst.Execution, inst.Generation, from, inst.Pages)
 	if want := inst.Pages - from; err == nil && len(pages) < want {
 		err = c.whyMissing(ctx, inst)
 	} else if err == nil {
-		events, err = replay.Decode(pages[:want]...)
+		events, err = replay.Decode(pages...)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the history of instance %q: %w", inst.ID, err)
@@ -77,7 +77,7 @@ func (c *Client) History(ctx context.Context, id string, generation int) ([]repl
 		case generation < 0 || generation > newest:
 			return nil, refuse(ErrInvalid, "instance %q has no generation %d; its newest is %d", id, generation, newest)
 		case generation != 0 && generation != newest:
-			pages, err := c.store.History(ctx, id, inst.Execution, inst.Oldest+generation-1, 0)
+			pages, err := c.store.History(ctx, id, inst.Execution, inst.Oldest+generation-1, 0, store.AllPages)
 			if err != nil {
 				return nil, fmt.Errorf("the history of instance %q: %w", id, err)
 			}

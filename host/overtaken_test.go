@@ -27,9 +27,9 @@ func lag(chosen *atomic.Bool) {
 	}
 }
 
-func (s *lagging) History(ctx context.Context, id, execution string, generation, from int) ([][]byte, error) {
+func (s *lagging) History(ctx context.Context, id, execution string, generation, from, to int) ([][]byte, error) {
 	lag(&s.history)
-	return s.Store.History(ctx, id, execution, generation, from)
+	return s.Store.History(ctx, id, execution, generation, from, to)
 }
 
 func (s *lagging) Swap(ctx context.Context, c store.Change) error {

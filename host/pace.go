@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/rondohost/rondo/internal/pause"
 )
 
 // recheckEvery is how often a loop reads the store with no hint, in case one was lost.
@@ -34,14 +36,12 @@ func (s signal) wait(ctx context.Context, d time.Duration) {
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) { signal(nil).wait(ctx, d) }
-
 // A backoff spaces out the retries of a store call.
 type backoff struct{ last time.Duration }
 
 func (b *backoff) wait(ctx context.Context) {
 	b.last = min(max(2*b.last, 20*time.Millisecond), 2*time.Second)
-	sleep(ctx, jitter(b.last))
+	pause.For(ctx, jitter(b.last))
 }
 
 func (b *backoff) reset() { b.last = 0 }

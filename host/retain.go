@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rondohost/rondo/host/store"
+	"github.com/rondohost/rondo/internal/pause"
 )
 
 const (
@@ -24,7 +25,7 @@ func (h *Host) retain(ctx context.Context) {
 		if err := h.expire(ctx); err != nil && ctx.Err() == nil {
 			h.log.Warn("retention failed, and will be tried again", "error", err)
 		}
-		sleep(ctx, min(max(h.cfg.Retain/10, time.Second), time.Hour))
+		pause.For(ctx, min(max(h.cfg.Retain/10, time.Second), time.Hour))
 	}
 }
 

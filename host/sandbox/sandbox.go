@@ -20,8 +20,8 @@ import (
 	"github.com/rondohost/rondo/host/sandbox/internal/engine"
 	"github.com/rondohost/rondo/host/sandbox/internal/linear"
 	"github.com/rondohost/rondo/host/sandbox/internal/rewrite"
-	"github.com/rondohost/rondo/host/sandbox/wasmtime"
-	"github.com/rondohost/rondo/host/sandbox/wazero"
+	"github.com/rondohost/rondo/host/sandbox/internal/wasmtime"
+	"github.com/rondohost/rondo/host/sandbox/internal/wazero"
 )
 
 // The defaults of a [Config].

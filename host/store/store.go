@@ -19,6 +19,7 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
+	"math"
 	"time"
 
 	"github.com/rondohost/rondo/lease"
@@ -83,15 +84,18 @@ type Instances interface {
 	// item that the instance had at that version and still has, and none that a
 	// later version put there. Inbox items are in the order of their appending.
 	Load(ctx context.Context, id string, scope Scope) (Instance, []Item, error)
-	// History returns the pages of one generation, from the page with index from
-	// on. It returns none if the instance or that execution is gone.
-	History(ctx context.Context, id, execution string, generation, from int) ([][]byte, error)
+	// History returns the pages of one generation whose index is at least from and
+	// below to. It returns none if the instance or that execution is gone.
+	History(ctx context.Context, id, execution string, generation, from, to int) ([][]byte, error)
 	// List returns a page of the instances that match, newest first, and the
 	// cursor of the next page, or "" after the last. A page may be short.
 	List(ctx context.Context, q Query) (page []Instance, next string, err error)
 	// Backlog says what is due and waiting.
 	Backlog(ctx context.Context, now time.Time) (Backlog, error)
 }
+
+// AllPages is past the last page of every history.
+const AllPages = math.MaxInt32
 
 // Partitions is what a partition's owner does.
 type Partitions interface {

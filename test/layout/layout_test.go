@@ -20,13 +20,13 @@ var layers = map[string][]string{
 	"replay":          {"abi", "internal/codec"},
 	"abi/conformance": {"abi", "replay", "host/sandbox", "internal/testenv"},
 	"host/sandbox":    {"abi", "internal/cachedir"},
-	"host/store":      {"lease", "internal/testenv"},
+	"host/store":      {"lease", "internal/azureaccount", "internal/testenv"},
 	"host/schedule":   {"abi", "lease", "host"},
 	"host/api":        {"abi", "lease", "replay", "host", "internal/pause"},
 }
 
 // core is what the host itself may import. Stores and APIs are plugged in from above.
-var core = []string{"abi", "lease", "replay", "host/sandbox", "host/store", "internal/codec", "internal/retry"}
+var core = []string{"abi", "lease", "replay", "host/sandbox", "host/store", "internal/codec", "internal/pause", "internal/retry"}
 
 // impure is what would let replay do I/O or depend on its process.
 var impure = []string{"os", "io", "net", "context", "sync", "log", "crypto/rand"}

@@ -36,13 +36,10 @@ var bugs = []bug{
 		{"host/recover.go", "if hasWorker(leases, held.Worker) {", "if false && hasWorker(leases, held.Worker) {"},
 	}, simulation},
 	{"a commit recreates a purged row", []edit{
-		{"host/store/memory/instances.go", "if in == nil || in.Version != c.Expect {", `if in == nil {
-			in = &instance{history: map[int][][]byte{}, items: map[string]*item{}}
-			s.instances[c.Instance.ID] = in
-		} else if in.Version != c.Expect {`},
+		{"host/store/memory/instances.go", "if in == nil && c.Expect == 0 {", "if in == nil {"},
 	}, simulation},
 	{"a late start recreates a purged child", []edit{
-		{"host/start.go", "start, st.parent != nil)", "start, false)"},
+		{"host/start.go", "row, start, child)", "row, start, false)"},
 	}, simulation},
 	{"a claim whose reply was lost is never handed back", []edit{
 		{"host/recover.go", "orphans = append(orphans, item)", ""},

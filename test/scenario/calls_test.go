@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rondohost/rondo/host"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
+	"github.com/rondohost/rondo/internal/azuretest"
 	"github.com/rondohost/rondo/test/internal/rig"
 )
 

@@ -77,8 +77,8 @@ func (p *process) Load(ctx context.Context, id string, scope store.Scope) (store
 	return got.a, got.b, err
 }
 
-func (p *process) History(ctx context.Context, id, execution string, generation, from int) ([][]byte, error) {
-	return read(ctx, p, "History", func() ([][]byte, error) { return p.w.store.History(landing, id, execution, generation, from) })
+func (p *process) History(ctx context.Context, id, execution string, generation, from, to int) ([][]byte, error) {
+	return read(ctx, p, "History", func() ([][]byte, error) { return p.w.store.History(landing, id, execution, generation, from, to) })
 }
 
 func (p *process) List(ctx context.Context, q store.Query) ([]store.Instance, string, error) {

@@ -24,7 +24,7 @@ func (w *world) checkStore() {
 		if rec.purged {
 			continue
 		}
-		pages, _ := w.store.History(landing, rec.id, rec.row.Execution, rec.row.Generation, 0)
+		pages, _ := w.store.History(landing, rec.id, rec.row.Execution, rec.row.Generation, 0, store.AllPages)
 		if events, err := replay.Decode(pages...); err != nil || !slices.Equal(replay.Encode(events...), replay.Encode(rec.history...)) {
 			w.failf(rec.story, "the stored history of %s is not what was committed: %v (%v)", rec, brief(events), err)
 		}

@@ -83,7 +83,7 @@ func models(ctx context.Context, c *cell.Cell) (finished, sleeping store.Change,
 			err = errors.Join(err, ctx.Err())
 		}
 		if err == nil {
-			m.Pages, err = s.History(ctx, id, m.Instance.Execution, m.Instance.Generation, 0)
+			m.Pages, err = s.History(ctx, id, m.Instance.Execution, m.Instance.Generation, 0, store.AllPages)
 		}
 		return m, err
 	}

@@ -29,7 +29,7 @@ func latency(ctx context.Context, c *cell.Cell) error {
 	if err := c.Drive(ctx, r, workload.Latency); err != nil {
 		return err
 	}
-	c.Figures["syncs"] = 1 + float64(commits.Load())/c.Figures["count"] // The start is one too.
+	c.Figures["syncs"] = float64(commits.Load()) / c.Figures["count"] // The first is the start too.
 	return nil
 }
 

@@ -29,8 +29,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
 	"github.com/rondohost/rondo/host/store/internal/hub"
+	"github.com/rondohost/rondo/internal/azureaccount"
 )
 
 const (
@@ -89,7 +89,7 @@ func (o Options) open(ctx context.Context, where string, config store.Config) (*
 		o.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}
 	}
 	client := &http.Client{Transport: o.Transport}
-	clients, err := account.Connect(where, config.Hub, client, o.Credential)
+	clients, err := azureaccount.Connect(where, config.Hub, client, o.Credential)
 	if err != nil {
 		return nil, err
 	}
@@ -122,11 +122,11 @@ func (o Options) open(ctx context.Context, where string, config store.Config) (*
 type settings struct{ Format, Partitions int }
 
 // agree checks the hub or makes it, and returns the number of its partitions.
-func (s *Store) agree(ctx context.Context, clients *account.Hub, config store.Config, partitions int) (int, error) {
+func (s *Store) agree(ctx context.Context, clients *azureaccount.Hub, config store.Config, partitions int) (int, error) {
 	for {
 		found, err := read[settings](ctx, s.shared, settingsKey)
 		switch {
-		case err != nil && account.Code(err) != "TableNotFound":
+		case err != nil && azureaccount.Code(err) != "TableNotFound":
 			return 0, err
 		case found != nil:
 			return found.v.Partitions, hub.Stored(found.v).Check(format, config)

@@ -12,7 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
+	"github.com/rondohost/rondo/internal/azureaccount"
 )
 
 const (
@@ -39,15 +39,15 @@ type payload struct {
 type blobs struct{ container *container.Client }
 
 func (b blobs) upload(ctx context.Context, name string, data []byte) error {
-	_, err := b.container.NewBlockBlobClient(name).Upload(account.Moving(ctx, len(data)), streaming.NopCloser(bytes.NewReader(data)), nil)
-	return account.Explain(err)
+	_, err := b.container.NewBlockBlobClient(name).Upload(azureaccount.Moving(ctx, len(data)), streaming.NopCloser(bytes.NewReader(data)), nil)
+	return azureaccount.Explain(err)
 }
 
 // download returns a blob that is expected to have up to size bytes.
 func (b blobs) download(ctx context.Context, name string, size int) ([]byte, error) {
-	ctx = account.Moving(ctx, size)
+	ctx = azureaccount.Moving(ctx, size)
 	resp, err := b.container.NewBlobClient(name).DownloadStream(ctx, nil)
-	if err = account.Explain(err); account.Code(err) == "BlobNotFound" {
+	if err = azureaccount.Explain(err); azureaccount.Code(err) == "BlobNotFound" {
 		return nil, fmt.Errorf("%w: %s", errBlobGone, name)
 	} else if err != nil {
 		return nil, err
@@ -59,14 +59,14 @@ func (b blobs) download(ctx context.Context, name string, size int) ([]byte, err
 		data.Grow(int(*resp.ContentLength) + bytes.MinRead)
 	}
 	if _, err := io.Copy(&data, body); err != nil {
-		return nil, account.Explain(err)
+		return nil, azureaccount.Explain(err)
 	}
 	return data.Bytes(), nil
 }
 
 func (b blobs) delete(ctx context.Context, name string) error {
 	_, err := b.container.NewBlobClient(name).Delete(ctx, nil)
-	if err = account.Explain(err); account.Code(err) == "BlobNotFound" {
+	if err = azureaccount.Explain(err); azureaccount.Code(err) == "BlobNotFound" {
 		return nil
 	}
 	return err
@@ -105,7 +105,7 @@ func (b blobs) empty(ctx context.Context, folder string) error {
 	for pager := b.container.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &folder}); pager.More(); {
 		resp, err := pager.NextPage(ctx)
 		if err != nil {
-			return account.Explain(err)
+			return azureaccount.Explain(err)
 		}
 		_, err = parallel(resp.Segment.BlobItems, func(it *container.BlobItem) (any, error) { return nil, b.delete(ctx, *it.Name) })
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
+	"github.com/rondohost/rondo/internal/azuretest"
 	"github.com/rondohost/rondo/lease"
 )
 

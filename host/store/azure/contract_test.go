@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
 	"github.com/rondohost/rondo/host/store/storetest"
+	"github.com/rondohost/rondo/internal/azuretest"
 )
 
 // The suite runs against a service that now and then throttles a call or

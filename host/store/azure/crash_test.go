@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
 	"github.com/rondohost/rondo/host/store/memory"
+	"github.com/rondohost/rondo/internal/azuretest"
 	"github.com/rondohost/rondo/lease"
 )
 
@@ -215,7 +215,7 @@ func (r rig) view(s store.Store, inst store.Instance, dueFirst bool) (v view) {
 	v.Records, errs[5] = s.Records(ctx, inst.ID)
 	for generation := range v.History {
 		var pages [][]byte
-		pages, errs[6+generation] = s.History(ctx, inst.ID, inst.Execution, generation, 0)
+		pages, errs[6+generation] = s.History(ctx, inst.ID, inst.Execution, generation, 0, store.AllPages)
 		for _, page := range pages {
 			v.History[generation] = append(v.History[generation], len(page))
 		}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
+	"github.com/rondohost/rondo/internal/azureaccount"
+	"github.com/rondohost/rondo/internal/azuretest"
 )
 
 // hear watches a topic, and returns a function that waits for an id, or for a hint that names none.
@@ -111,7 +111,7 @@ func TestACallThatHangsEndsWithItsContextAndHoldsUpNothing(t *testing.T) {
 		shut()
 	}
 	through.Inject(nil)
-	ctx, cancel := context.WithTimeout(t.Context(), account.CallTimeout-5*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), azureaccount.CallTimeout-5*time.Second)
 	defer cancel()
 	if items, _, err := s.Receive(ctx, want); len(items) != 1 || err != nil {
 		t.Fatal(items, err)
@@ -149,7 +149,7 @@ func TestBlobsGoWithWhatPointedToThem(t *testing.T) {
 	t.Parallel()
 	hub, ctx := azuretest.NewHub(t), t.Context()
 	s, inst := hub.Open(t, nil), newInstance("a/b")
-	raw, err := account.Connect(hub.ConnectionString, hub.Config.Hub, http.DefaultClient, nil)
+	raw, err := azureaccount.Connect(hub.ConnectionString, hub.Config.Hub, http.DefaultClient, nil)
 	must(t, err)
 	expect := func(when string, want int) {
 		t.Helper()

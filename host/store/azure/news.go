@@ -13,8 +13,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
 	"github.com/rondohost/rondo/host/store/internal/hint"
+	"github.com/rondohost/rondo/internal/azureaccount"
 )
 
 const (
@@ -48,7 +48,7 @@ const (
 // A write is announced if it has landed, or may have.
 type news struct {
 	life   context.Context
-	hub    *account.Hub
+	hub    *azureaccount.Hub
 	board  *table
 	writer string // tells this process's notes from others'
 	slot   string // the key of its row on the board
@@ -108,7 +108,7 @@ func (n *note) trim(now time.Time) {
 	n.First, n.Entries = n.First+keep, n.Entries[keep:]
 }
 
-func newNews(life context.Context, hub *account.Hub, board *table) *news {
+func newNews(life context.Context, hub *azureaccount.Hub, board *table) *news {
 	n := &news{
 		life: life, hub: hub, board: board,
 		writer: rand.Text(), slot: fmt.Sprintf("%s%03d", boardPrefix, mathrand.IntN(boardRows)),
@@ -199,7 +199,7 @@ func (n *news) flush(mine *note) (hints int) {
 	}
 	mine.trim(now)
 
-	ctx, cancel := context.WithTimeout(n.life, account.CallTimeout)
+	ctx, cancel := context.WithTimeout(n.life, azureaccount.CallTimeout)
 	defer cancel()
 	_, _ = parallel(queued, func(topic store.Topic) (azqueue.EnqueueMessagesResponse, error) {
 		text := base64.StdEncoding.EncodeToString(marshal(outbox[topic].ids))

@@ -18,8 +18,8 @@ import (
 
 	"github.com/rondohost/rondo/host/store"
 	"github.com/rondohost/rondo/host/store/azure"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
+	"github.com/rondohost/rondo/internal/azureaccount"
+	"github.com/rondohost/rondo/internal/azuretest"
 )
 
 const secret = "c2VjcmV0c2VjcmV0"
@@ -130,7 +130,7 @@ func TestAHubIsRefusedWithAWrongKeyOrOtherSettings(t *testing.T) {
 		refusal(t, azure.Options{}, key.ReplaceAllString(hub.ConnectionString, "AccountKey="+secret), hub.Config, "check the credentials")
 	}
 
-	raw, err := account.Connect(hub.ConnectionString, hub.Config.Hub, http.DefaultClient, nil)
+	raw, err := azureaccount.Connect(hub.ConnectionString, hub.Config.Hub, http.DefaultClient, nil)
 	must(t, err)
 	_, err = raw.Table.UpsertEntity(t.Context(), []byte(`{"PartitionKey":"hub","RowKey":"settings","V0":"{\"Format\":2}"}`), nil)
 	must(t, err)

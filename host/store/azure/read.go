@@ -3,7 +3,6 @@ package azure
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/rondohost/rondo/host/store"
@@ -106,10 +105,10 @@ func itemsAt(h head, doorRow row, rows []row) (items []item, overtaken bool, err
 }
 
 // History implements [store.Instances].
-func (s *Store) History(ctx context.Context, id, execution string, generation, from int) ([][]byte, error) {
+func (s *Store) History(ctx context.Context, id, execution string, generation, from, to int) ([][]byte, error) {
 	p := s.partitionOf(id)
 	return reread(ctx, func() ([][]byte, error) {
-		pages, err := p.history(ctx, id, execution, generation, max(from, 0))
+		pages, err := p.history(ctx, id, execution, generation, max(from, 0), to)
 		if err != nil {
 			return nil, err
 		}
@@ -117,7 +116,7 @@ func (s *Store) History(ctx context.Context, id, execution string, generation, f
 	})
 }
 
-func (p *partition) history(ctx context.Context, id, execution string, generation, from int) ([]*kept[page], error) {
+func (p *partition) history(ctx context.Context, id, execution string, generation, from, to int) ([]*kept[page], error) {
 	has := func(h *kept[head]) bool {
 		return h != nil && h.v.Execution == execution && h.v.Oldest <= generation && generation <= h.v.Generation
 	}
@@ -125,9 +124,9 @@ func (p *partition) history(ctx context.Context, id, execution string, generatio
 	if !has(h) {
 		return nil, err
 	}
-	end := math.MaxInt32
+	end := min(to, store.AllPages)
 	if generation == h.v.Generation {
-		end = h.v.Pages
+		end = min(end, h.v.Pages)
 	}
 	if from >= end {
 		return nil, nil

@@ -13,7 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/data/aztables"
 
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
+	"github.com/rondohost/rondo/internal/azureaccount"
 )
 
 const (
@@ -111,7 +111,7 @@ func read[T any](ctx context.Context, t *table, key string) (*kept[T], error) {
 		return nil, err
 	}
 	resp, err := t.client.GetEntity(ctx, t.key, key, nil)
-	if err = account.Explain(err); account.Status(err) == http.StatusNotFound && account.Code(err) != "TableNotFound" {
+	if err = azureaccount.Explain(err); azureaccount.Status(err) == http.StatusNotFound && azureaccount.Code(err) != "TableNotFound" {
 		t.cache.forget(t.key, key)
 		return nil, nil
 	} else if err != nil {
@@ -178,7 +178,7 @@ func (t *table) next(ctx context.Context, s *scan) ([]row, error) {
 	pager := t.client.NewListEntitiesPager(options)
 	resp, err := pager.NextPage(ctx)
 	if err != nil {
-		return nil, account.Explain(err)
+		return nil, azureaccount.Explain(err)
 	}
 	s.pages++
 	s.nextTable, s.nextRow, s.done = resp.NextPartitionKey, resp.NextRowKey, !pager.More()

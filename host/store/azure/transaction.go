@@ -16,7 +16,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/data/aztables"
 
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
+	"github.com/rondohost/rondo/internal/azureaccount"
 )
 
 // The service takes 100 actions and 4 MiB. One action and some bytes are held
@@ -116,7 +116,7 @@ func (t *table) transact(ctx context.Context, groups ...[]action) (blamed int, e
 			t.cache.forget(t.key, a.key)
 		}
 	}
-	switch account.Code(err) {
+	switch azureaccount.Code(err) {
 	case "UpdateConditionNotSatisfied", "EntityAlreadyExists", "ResourceNotFound", "EntityNotFound":
 		return blamed, errMoved
 	}
@@ -141,7 +141,7 @@ func (t *table) submit(ctx context.Context, wire []aztables.TransactionAction) (
 			return nil, err
 		}
 		reply, err = t.submitOnce(ctx, wire)
-		throttled := account.Code(err) == "ServerBusy" || account.Status(err) == http.StatusTooManyRequests
+		throttled := azureaccount.Code(err) == "ServerBusy" || azureaccount.Status(err) == http.StatusTooManyRequests
 		if !throttled || try == throttledTriesMax {
 			return reply, err
 		}
@@ -154,16 +154,16 @@ func (t *table) submit(ctx context.Context, wire []aztables.TransactionAction) (
 
 func (t *table) submitOnce(ctx context.Context, wire []aztables.TransactionAction) ([]byte, error) {
 	var resp *http.Response
-	ctx, cancel := context.WithTimeout(ctx, account.CallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, azureaccount.CallTimeout)
 	defer cancel()
 	ctx = policy.WithRetryOptions(policy.WithCaptureResponse(ctx, &resp), policy.RetryOptions{MaxRetries: -1})
 	_, err := t.client.SubmitTransaction(ctx, wire, nil)
-	if err = account.Explain(err); err != nil && account.Status(err) != http.StatusAccepted {
+	if err = azureaccount.Explain(err); err != nil && azureaccount.Status(err) != http.StatusAccepted {
 		return nil, err
 	}
 	reply, readErr := runtime.Payload(resp)
 	if readErr != nil {
-		return nil, account.Explain(readErr)
+		return nil, azureaccount.Explain(readErr)
 	}
 	statuses := replyStatus.FindAllSubmatch(reply, -1)
 	if err == nil && len(statuses) == len(wire) {
@@ -174,7 +174,7 @@ func (t *table) submitOnce(ctx context.Context, wire []aztables.TransactionActio
 		return nil, fmt.Errorf("the reply to a transaction of %d rows is incomplete", len(wire))
 	}
 	status, _ := strconv.Atoi(string(statuses[len(statuses)-1][1]))
-	return reply, &account.Refusal{Status: status, Code: string(code[1])}
+	return reply, &azureaccount.Refusal{Status: status, Code: string(code[1])}
 }
 
 // remember notes the rows that a transaction wrote. Those that it wrote with no

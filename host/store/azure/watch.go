@@ -12,8 +12,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
 	"github.com/rondohost/rondo/host/store/internal/hint"
+	"github.com/rondohost/rondo/internal/azureaccount"
 )
 
 const (
@@ -95,7 +95,7 @@ type mark struct {
 
 // poll reads the notes that have changed, and acts on their new entries.
 func (r *reader) poll() {
-	ctx, cancel := context.WithTimeout(r.life, account.CallTimeout)
+	ctx, cancel := context.WithTimeout(r.life, azureaccount.CallTimeout)
 	defer cancel()
 	changed := prefixed(boardPrefix)
 	if !r.newest.IsZero() {

@@ -194,10 +194,11 @@ func (s *Store) Load(ctx context.Context, id string, scope store.Scope) (inst st
 }
 
 // History implements [store.Instances].
-func (s *Store) History(ctx context.Context, id, execution string, generation, from int) (pages [][]byte, err error) {
+func (s *Store) History(ctx context.Context, id, execution string, generation, from, to int) (pages [][]byte, err error) {
 	err = s.do(ctx, func() error {
 		if in := s.instances[id]; in != nil && in.Execution == execution {
 			all := in.history[generation]
+			all = all[:min(max(to, 0), len(all))]
 			for _, page := range all[min(max(from, 0), len(all)):] {
 				pages = append(pages, bytes.Clone(page))
 			}

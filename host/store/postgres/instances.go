@@ -131,10 +131,10 @@ func (s *Store) Load(ctx context.Context, id string, scope store.Scope) (store.I
 }
 
 // History implements [store.Instances].
-func (s *Store) History(ctx context.Context, id, execution string, generation, from int) ([][]byte, error) {
-	return query(ctx, s, pgx.RowTo[[]byte], `SELECT events FROM history WHERE id = $1 AND generation = $3 AND page >= $4
+func (s *Store) History(ctx context.Context, id, execution string, generation, from, to int) ([][]byte, error) {
+	return query(ctx, s, pgx.RowTo[[]byte], `SELECT events FROM history WHERE id = $1 AND generation = $3 AND page >= $4 AND page < $5
 		AND EXISTS (SELECT FROM instances WHERE id = $1 AND execution = $2) ORDER BY page`,
-		[]byte(id), []byte(execution), generation, from)
+		[]byte(id), []byte(execution), generation, from, to)
 }
 
 // List implements [store.Instances].

@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"iter"
-	"math"
 	"slices"
 
 	"github.com/rondohost/rondo/host/store"
@@ -58,9 +57,9 @@ func (c *conn) prunePages(last int64, oldest int) int64 {
 }
 
 // History implements [store.Instances].
-func (s *Store) History(ctx context.Context, id, execution string, generation, from int) (pages [][]byte, err error) {
+func (s *Store) History(ctx context.Context, id, execution string, generation, from, to int) (pages [][]byte, err error) {
 	err = s.read(ctx, func(c *conn) error {
-		below := math.MaxInt // A page that was written again hides those from its number on.
+		below := to // A page that was written again hides the older one.
 		for p := range c.pages(c.number(`SELECT last FROM instances WHERE id = ? AND execution = ?`, id, execution)) {
 			if p.generation < generation || p.generation == generation && p.number < from {
 				break

@@ -52,6 +52,11 @@ func historyGrowsByPages(h *hub) {
 		for _, from := range []int{0, 1, 10, 129, 130, 500} {
 			h.equal("history", h.history(inst, 0, from), blobs(pages[min(from, 130):]...))
 		}
+		for _, span := range [][2]int{{0, 1}, {3, 3}, {5, 120}} {
+			got, err := h.s.History(h.Context(), id, inst.Execution, 0, span[0], span[1])
+			h.ok(err)
+			h.equal("part of the history", got, blobs(pages[span[0]:span[1]]...))
+		}
 		h.equal("a generation to come", h.history(inst, 1, 0), blobs())
 		h.equal("another execution", h.history(h.instance(id), 0, 0), blobs())
 		h.equal("another instance", h.history(h.instance("missing"), 0, 0), blobs())

@@ -269,7 +269,7 @@ func loadSeesOneVersion(h *hub) {
 			if err != nil {
 				return err
 			}
-			pages, err := s[i].History(h.Context(), "a", got.Execution, 0, 0)
+			pages, err := s[i].History(h.Context(), "a", got.Execution, 0, 0, store.AllPages)
 			if err != nil {
 				return err
 			}

@@ -224,7 +224,7 @@ func (h *hub) get(ids ...string) []store.Instance {
 
 func (h *hub) history(inst store.Instance, generation, from int) [][]byte {
 	h.Helper()
-	pages, err := h.s.History(h.Context(), inst.ID, inst.Execution, generation, from)
+	pages, err := h.s.History(h.Context(), inst.ID, inst.Execution, generation, from, store.AllPages)
 	h.ok(err)
 	return pages
 }

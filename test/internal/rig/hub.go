@@ -20,8 +20,8 @@ import (
 
 	"github.com/rondohost/rondo/host"
 	"github.com/rondohost/rondo/host/store"
-	"github.com/rondohost/rondo/host/store/azure/azuretest"
 	"github.com/rondohost/rondo/host/store/memory"
+	"github.com/rondohost/rondo/internal/azuretest"
 	"github.com/rondohost/rondo/internal/stores"
 	"github.com/rondohost/rondo/internal/testenv"
 )

@@ -96,9 +96,9 @@ func (s tapped) Claims(ctx context.Context) ([]store.Item, error) {
 	return read(ctx, s.tap, "Claims", s.Store.Claims)
 }
 
-func (s tapped) History(ctx context.Context, id, execution string, generation, from int) ([][]byte, error) {
+func (s tapped) History(ctx context.Context, id, execution string, generation, from, to int) ([][]byte, error) {
 	return read(ctx, s.tap, "History", func(ctx context.Context) ([][]byte, error) {
-		return s.Store.History(ctx, id, execution, generation, from)
+		return s.Store.History(ctx, id, execution, generation, from, to)
 	})
 }
 

@@ -39,6 +39,12 @@ func TestAnActivityAdvisesOnRetries(t *testing.T) {
 	equal(t, misfit.NonRetryable, true)
 }
 
+func TestAnActivitysContextEndsWithItWhetherOrNotItWasUsed(t *testing.T) {
+	wantOutput(t, "leave", "false", "null")
+	wantOutput(t, "leave", "true", "[true,false]")
+	wantOutput(t, "leave", "false", "[true,true]")
+}
+
 func TestAnActivityCannotBeginTasks(t *testing.T) {
 	_, failure := activity(t, guest(t), "nested", "")
 	wantFailure(t, failure, "Panic", "only an orchestrator can begin tasks")

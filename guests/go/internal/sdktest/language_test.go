@@ -45,6 +45,14 @@ func TestRandomNumbersReplayAndDifferBetweenInstances(t *testing.T) {
 	}
 }
 
+func TestRandomNumbersDoNotRepeatWithinAStep(t *testing.T) {
+	equal(t, replayed(t, guest(t), "many-draws", "").output(), "900")
+}
+
+func TestATimerWakesAnOrchestratorThatHasNoOtherGoroutine(t *testing.T) {
+	equal(t, replayed(t, guest(t), "lone-timer", "").output(), `["1h0m0s",true]`)
+}
+
 func TestRandomNumbersStartAgainAtEachDelivery(t *testing.T) {
 	equal(t, start(t, "branch", "100").output(), start(t, "branch", "0").output())
 }

@@ -24,6 +24,20 @@ func init() {
 	rondo.Activity("later", func(context.Context, any) (any, error) {
 		return nil, rondo.RetryAfter(errors.New("busy"), time.Minute)
 	})
+	var left []context.Context
+	rondo.Activity("leave", func(ctx context.Context, derive bool) (ended []bool, _ error) {
+		for _, earlier := range left {
+			ended = append(ended, earlier.Err() != nil)
+		}
+		if derive {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithCancel(ctx)
+			_ = cancel // Its parent's end must end it.
+			ended = append(ended, ctx.Err() != nil)
+		}
+		left = append(left, ctx)
+		return ended, nil
+	})
 	rondo.Activity("nested", func(ctx context.Context, _ any) (any, error) { return echo.Call(ctx, 1).Await() })
 
 	rondo.Activity("get", func(_ context.Context, url string) (string, error) { return text(http.Get(url)) })

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	cryptorand "crypto/rand"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -23,7 +24,35 @@ func init() {
 	define("shuffle", shuffle)
 	define("random", random)
 	define("logs", logs)
+	define("many-draws", manyDraws)
+	define("lone-timer", loneTimer)
 	rondo.Orchestrator("allocate", allocate)
+}
+
+// manyDraws goes through several blocks of the runtime's generator at each delivery.
+func manyDraws(ctx context.Context) (any, error) {
+	distinct := map[uint64]bool{}
+	for range 3 {
+		for range 300 {
+			distinct[rand.Uint64()] = true
+		}
+		if _, err := echo.Call(ctx, 1).Await(); err != nil {
+			return nil, err
+		}
+	}
+	return len(distinct), nil
+}
+
+// loneTimer waits with no other goroutine, first without a timer and then with one.
+func loneTimer(ctx context.Context) (any, error) {
+	began := time.Now()
+	if _, err := echo.Call(ctx, 1).Await(); err != nil {
+		return nil, err
+	}
+	never := rondo.Event[int](ctx, "never")
+	time.AfterFunc(time.Hour, never.Cancel)
+	_, err := never.Await()
+	return []any{time.Since(began).String(), errors.Is(err, context.Canceled)}, nil
 }
 
 // pipeline has three workers take jobs from a channel.

@@ -1,5 +1,4 @@
-// Package wazero is the sandbox's default engine, in pure Go. Programs choose it
-// by name in the sandbox's configuration, and have no need to import it.
+// Package wazero is the sandbox's default engine, in pure Go.
 package wazero
 
 import (

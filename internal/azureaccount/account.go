@@ -1,5 +1,5 @@
-// Package account signs in to a storage account, and names what a hub keeps there.
-package account
+// Package azureaccount signs in to a storage account, and names what a hub keeps there.
+package azureaccount
 
 import (
 	"context"

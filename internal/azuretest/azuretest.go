@@ -11,7 +11,7 @@ import (
 
 	"github.com/rondohost/rondo/host/store"
 	"github.com/rondohost/rondo/host/store/azure"
-	"github.com/rondohost/rondo/host/store/azure/internal/account"
+	"github.com/rondohost/rondo/internal/azureaccount"
 	"github.com/rondohost/rondo/internal/testenv"
 )
 
@@ -33,7 +33,7 @@ func NewHub(t testing.TB) Hub {
 		t.Fatal("RONDO_TEST_AZURE must be a connection string: tests never sign in with an identity")
 	}
 	t.Cleanup(func() {
-		hub, err := account.Connect(h.ConnectionString, h.Config.Hub, &http.Client{Transport: new(Transport)}, nil)
+		hub, err := azureaccount.Connect(h.ConnectionString, h.Config.Hub, &http.Client{Transport: new(Transport)}, nil)
 		if err == nil {
 			err = hub.Delete(context.Background(), store.DefaultPartitions)
 		}

@@ -1,0 +1,32 @@
+// Structs is the benchmark's chain with none of the Go SDK's shortcuts: its
+// payloads go through package json, and its timer sends every wait through Go's scheduler.
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/rondohost/rondo/guests/go/rondo"
+)
+
+type tally struct {
+	Owner string `json:"owner"`
+	Count int    `json:"count"`
+}
+
+var increment = rondo.Activity("increment", func(_ context.Context, t tally) (tally, error) {
+	t.Count++
+	return t, nil
+})
+
+var _ = rondo.Orchestrator("chain", func(ctx context.Context, steps int) (_ int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	t := tally{Owner: "benchmark"}
+	for i := 0; i < steps && err == nil; i++ {
+		t, err = increment.Call(ctx, t).Await()
+	}
+	return t.Count, err
+})
+
+func main() {}
