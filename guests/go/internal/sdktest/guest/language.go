@@ -52,7 +52,7 @@ func loneTimer(ctx context.Context) (any, error) {
 	never := rondo.Event[int](ctx, "never")
 	time.AfterFunc(time.Hour, never.Cancel)
 	_, err := never.Await()
-	return []any{time.Since(began).String(), errors.Is(err, context.Canceled)}, nil
+	return []any{time.Since(began).Round(time.Minute).String(), errors.Is(err, context.Canceled)}, nil
 }
 
 // pipeline has three workers take jobs from a channel.
