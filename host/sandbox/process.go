@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rondohost/rondo/abi"
@@ -154,8 +155,8 @@ func (p *process) explain(trap *engine.Trap) error {
 		}
 		failure.Stack = p.output.last.text()
 	}
-	if len(trap.Frames) > 0 {
-		failure.Stack = strings.TrimSpace(failure.Stack + paragraph("wasm stack:\n\t"+strings.Join(trap.Frames, "\n\t")))
+	if frames := slices.DeleteFunc(trap.Frames, func(name string) bool { return name == rewrite.Switchboard }); len(frames) > 0 {
+		failure.Stack = strings.TrimSpace(failure.Stack + paragraph("wasm stack:\n\t"+strings.Join(frames, "\n\t")))
 	}
 	return failure.Clipped()
 }

@@ -135,12 +135,13 @@ func (b *body) instruction() {
 	start := r.pos
 	switch op := r.byte(); op {
 	case opBlock, opLoop, opIf, opBr, opBrIf, opBrTable, opReturn, opCallIndirect:
-		b.control(op)
+		b.control(op, start)
 	case opCall, opRefFunc:
 		b.insert()
 		b.out = appendU32(b.out, b.function(r.u32()))
 		b.copied = r.pos
 		b.calls, b.branched = true, true
+		b.switchboard.bypassed = b.switchboard.bypassed || op == opRefFunc
 	case opLocalGet, opLocalSet, opLocalTee:
 		if index := r.u32(); index >= b.locals {
 			malformed("there is no local %d", index)
@@ -169,9 +170,12 @@ func (b *body) instruction() {
 	case opRefNull:
 		r.valueType()
 	case opTableSet:
-		b.Restorable = false
+		b.Restorable, b.switchboard.bypassed = false, true
 		r.u32()
-	case opTableGet, opMemorySize:
+	case opTableGet:
+		b.switchboard.bypassed = true
+		r.u32()
+	case opMemorySize:
 		r.u32()
 	case opMemoryGrow:
 		r.u32()
@@ -185,7 +189,7 @@ func (b *body) instruction() {
 	}
 }
 
-func (b *body) control(op byte) {
+func (b *body) control(op byte, start int) {
 	r, empty := &b.r, false
 	switch op {
 	case opBlock, opLoop, opIf:
@@ -199,8 +203,7 @@ func (b *body) control(op byte) {
 		}
 		r.u32()
 	case opCallIndirect:
-		b.signature(r.u32())
-		r.u32()
+		b.callIndirect(start)
 		b.calls = true
 	}
 	if op == opLoop {
@@ -269,6 +272,7 @@ func (b *body) misc(start int) {
 	case miscDataDrop, miscElemDrop:
 		b.Restorable = false
 	}
+	b.switchboard.bypassed = b.switchboard.bypassed || op >= miscTableInit
 	b.usesData = b.usesData || op == miscMemoryInit || op == miscDataDrop
 }
 

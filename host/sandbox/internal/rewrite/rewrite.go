@@ -4,6 +4,7 @@
 //   - it calls the host at short intervals, from loops and recursion alike;
 //   - arithmetic gives one NaN, whatever the engine and the processor;
 //   - its memory and tables have a maximum within the host's limits;
+//   - a large table that is only called through is replaced by code;
 //   - it leaves its data and its start function to the host, and exports its
 //     mutable globals, so that the host can save and restore its whole state.
 //
@@ -140,6 +141,8 @@ type rewriter struct {
 	allLocals uint64
 	usesData  bool // whether code refers to data segments
 	scratch   []byte
+
+	switchboard switchboard
 }
 
 // Rewrite rewrites a module whose memory may grow to pagesMax. An error says
@@ -164,7 +167,9 @@ func Rewrite(wasm []byte, pagesMax uint32) (m *Module, err error) {
 	w.edit(sectionGlobal, w.globalSection)
 	w.edit(sectionExport, w.exportSection)
 	w.edit(sectionElement, w.elementSection)
+	w.planSwitchboard()
 	w.edit(sectionCode, w.codeSection)
+	w.addSwitchboard()
 	w.edit(sectionData, w.dataSection)
 
 	w.Wasm = append(make([]byte, 0, len(w.sections[sectionCode])+len(wasm)/8), header...)

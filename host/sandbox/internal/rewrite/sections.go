@@ -79,7 +79,9 @@ func (w *rewriter) tableSection(r *reader) []byte {
 	}
 	out := appendU32(nil, n)
 	for range n {
-		out = append(out, r.valueType())
+		typ := r.valueType()
+		out = append(out, typ)
+		w.switchboard.bypassed = w.switchboard.bypassed || typ != funcref
 		least, most := r.limits()
 		if least > TableEntriesMax/n {
 			refuse("the module has a table of %d entries, and the limit is %d", least, TableEntriesMax/n)
@@ -206,8 +208,12 @@ func (w *rewriter) elementSection(r *reader) []byte {
 	const passive, explicit, expressions = 1, 2, 4
 	n := r.u32()
 	out := appendU32(nil, n)
+	w.switchboard.entries = map[uint32]uint32{}
 	for range n {
 		flags := r.u32()
+		if flags != 0 || len(w.tables) != 1 {
+			w.switchboard.entries = nil
+		}
 		if flags > passive|explicit|expressions {
 			malformed("an element segment has flags %d", flags)
 		}
@@ -229,11 +235,14 @@ func (w *rewriter) elementSection(r *reader) []byte {
 			malformed("an element segment lies outside its table")
 		}
 		out = appendU32(out, entries)
-		for range entries {
+		for i := range entries {
 			if flags&expressions != 0 {
 				out = w.constant(out, r)
-			} else {
-				out = appendU32(out, w.function(r.u32()))
+				continue
+			}
+			function := r.u32()
+			if out = appendU32(out, w.function(function)); w.switchboard.entries != nil {
+				w.switchboard.entries[offset+i] = function
 			}
 		}
 	}
@@ -281,7 +290,7 @@ func (w *rewriter) nameSection() []byte {
 			continue
 		}
 		n := names.u32()
-		out := appendU32(nil, n)
+		var out []byte
 		for range n {
 			index, name := w.function(names.u32()), names.sized()
 			if !utf8.Valid(name) {
@@ -289,7 +298,10 @@ func (w *rewriter) nameSection() []byte {
 			}
 			out = appendSized(appendU32(out, index), name)
 		}
-		return appendSized(append(appendSized(nil, "name"), functionNames), out)
+		if w.switchboard.used {
+			out, n = appendSized(appendU32(out, w.switchboardIndex()), Switchboard), n+1
+		}
+		return appendSized(append(appendSized(nil, "name"), functionNames), append(appendU32(nil, n), out...))
 	}
 	return nil
 }
