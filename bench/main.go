@@ -31,8 +31,8 @@ func main() {
 	var o options
 	flag.StringVar(&o.systems, "systems", "", "only these `names`, of "+strings.Join(names(jobs(), job.systemName), ","))
 	flag.StringVar(&o.workloads, "workloads", "", "only these `names`, of "+strings.Join(names(jobs(), job.workloadName), ","))
-	flag.IntVar(&o.rounds, "rounds", 3, "how often each cell runs")
-	flag.DurationVar(&o.budget, "budget", 7*time.Minute+45*time.Second, "leave out the runs that would end later than this")
+	flag.IntVar(&o.rounds, "rounds", 5, "how often each cell runs")
+	flag.DurationVar(&o.budget, "budget", 20*time.Minute, "leave out the runs that would end later than this")
 	flag.StringVar(&o.dir, "dir", "", "where to put the stores, which must be on a disk (default the temporary directory)")
 	flag.BoolVar(&o.quick, "quick", false, "only check that the cells run, at a small size")
 	flag.BoolVar(&o.write, "write", true, "write docs/performance.md and its chart, unless a flag has left cells out or shrunk them")

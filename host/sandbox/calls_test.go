@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -189,5 +190,20 @@ func TestAnActivityReachesOnlyAnAllowedHost(t *testing.T) {
 		if !regexp.MustCompile(want).Match(got) || err != nil {
 			t.Errorf("got %q, %v; want %s", strings.ReplaceAll(string(got), "\x00", ""), err, want)
 		}
+	}
+}
+
+// A table this large is replaced by code.
+func TestACallThroughALargeTableTrapsAsAnyOther(t *testing.T) {
+	table := `(table 400 funcref) (elem (i32.const 1) $other` + strings.Repeat(" $broken", 300) + `)
+		(func $other (param i32)) (func $broken unreachable)`
+	for place, reason := range map[int]string{0: "outside a table", 1: "wrong type", 2: "unreachable", 399: "outside a table", 400: "outside a table"} {
+		m := load(t, Config{}, watGuest(t, fmt.Sprintf(`(call_indirect (i32.const %d))`, place), table))
+		runBoth(t, m, func(t *testing.T, _ string, err error) {
+			failure, ok := errors.AsType[*abi.Failure](err)
+			if !ok || !strings.Contains(failure.Message, reason) || !strings.Contains(failure.Stack, "body") || strings.Contains(failure.Stack, "switchboard") {
+				t.Errorf("a call of entry %d gave %#v", place, err)
+			}
+		})
 	}
 }

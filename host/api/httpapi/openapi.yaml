@@ -545,7 +545,7 @@ paths:
     post:
       operationId: durableStart
       tags: [durable-functions]
-      summary: Start an instance with a random id
+      summary: Start an instance with a new id
       x-role: write
       parameters:
         - $ref: "#/components/parameters/orchestratorInPath"
@@ -783,7 +783,7 @@ components:
 
     app: {name: app, in: query, schema: *text, description: By default the app of this host.}
     orchestrator: {name: name, in: query, required: true, schema: *name, description: The orchestrator.}
-    newId: {name: id, in: query, schema: *name, description: By default it is random.}
+    newId: {name: id, in: query, schema: *name, description: By default it is made of the time and a random part.}
     replace:
       name: replace
       in: query
