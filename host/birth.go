@@ -31,11 +31,12 @@ var errUnborn = errors.New("not born here")
 // its partition and has room. Otherwise it returns errUnborn.
 func (h *Host) launch(ctx context.Context, inst *instance, start store.Item) error {
 	p := h.worker.Load().partitionOf(inst.ID)
-	if p == nil || ctx.Err() != nil {
+	// A first step that may have killed the last owner must be counted, so stored first.
+	if p == nil || p.careful() || ctx.Err() != nil {
 		return errUnborn
 	}
 	b := &birth{instance: *inst, start: start, done: make(chan error, 1)}
-	confirm := h.waiters.follow(inst.ID)
+	confirm := h.waiters.follow(inst)
 	if !p.admit(b) {
 		return errUnborn
 	}
@@ -45,7 +46,7 @@ func (h *Host) launch(ctx context.Context, inst *instance, start store.Item) err
 		select {
 		case err := <-b.done:
 			if err == nil {
-				confirm(inst.Execution)
+				confirm()
 			}
 			return err
 		case <-patience.C:
@@ -74,9 +75,12 @@ func (t *turn) commitBirth(change store.Change) error {
 	change.Expect = 0
 	change.Delete = slices.DeleteFunc(change.Delete, func(key string) bool { return key == startKey })
 	err := t.commit(change)
-	if errors.Is(err, store.ErrConflict) || errors.Is(err, errNotOwner) {
+	switch {
+	case errors.Is(err, store.ErrConflict), errors.Is(err, store.ErrFenced), errors.Is(err, errNotOwner):
 		t.birth.done <- errUnborn
-	} else {
+	case err != nil && t.ctx.Err() != nil:
+		t.birth.done <- errors.New("the host lost its lease while it stored the instance; repeat the call with the same id")
+	default:
 		t.birth.done <- err
 	}
 	return err

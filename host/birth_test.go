@@ -127,6 +127,33 @@ func TestAStartOnItsOwnerLeavesATakenIDAlone(t *testing.T) {
 	})
 }
 
+func TestAStartOnAHostThatWasFencedOutIsStored(t *testing.T) {
+	inHub(t, basics, func(t *testing.T, h *hub) {
+		owner, s := h.owner()
+		s.fault.Store(new(func(func()) error { return store.ErrFenced }))
+		id, err := owner.Start(t.Context(), "chain", []byte("3"), host.StartOptions{})
+		h.must(err)
+		h.completes(id, "3")
+	})
+}
+
+func TestAWaitRightAfterAReplacementGetsTheNewInstance(t *testing.T) {
+	for _, chosen := range []string{"", "a"} {
+		inHub(t, basics, func(t *testing.T, h *hub) {
+			owner, _ := h.serve(host.Config{})
+			time.Sleep(time.Second)
+			id, err := owner.Start(t.Context(), "chain", []byte("1"), host.StartOptions{ID: chosen})
+			h.must(err)
+			synctest.Wait()
+			_, err = h.Start(t.Context(), "chain", []byte("2"), host.StartOptions{ID: id, Replace: true})
+			h.must(err)
+			if ended, err := owner.Wait(t.Context(), id); err != nil || string(ended.Output) != "2" {
+				t.Errorf("got %v, %v", ended, err)
+			}
+		})
+	}
+}
+
 func TestAStartWhoseFirstCommitFailsIsAcknowledgedOnlyIfItIsStored(t *testing.T) {
 	for _, lands := range []bool{false, true} {
 		inHub(t, basics, func(t *testing.T, h *hub) {

@@ -1,8 +1,9 @@
 package host
 
 import (
-	"context"
 	"sync/atomic"
+
+	"github.com/rondohost/rondo/lease"
 )
 
 // crewIdleMax is how many goroutines a crew keeps waiting for work.
@@ -16,13 +17,12 @@ type duty func() duty
 // A crew does duties side by side, and uses its goroutines again. A new one would
 // spend a tenth of a short step on growing its stack.
 type crew struct {
-	ctx    context.Context // when it ends, so do the idle goroutines
-	duties chan duty
-	idle   atomic.Int32
-	size   atomic.Int32
+	duties     chan duty
+	size, idle atomic.Int32
+	gate       atomic.Pointer[lease.Gate] // idle goroutines are kept until it closes
 }
 
-func newCrew(ctx context.Context) *crew { return &crew{ctx: ctx, duties: make(chan duty)} }
+func newCrew() *crew { return &crew{duties: make(chan duty)} }
 
 // start has another goroutine begin a duty at once, unless it is nil.
 func (c *crew) start(d duty) {
@@ -43,15 +43,23 @@ func (c *crew) serve(d duty) {
 	c.size.Add(1)
 	defer c.size.Add(-1)
 	for d != nil {
-		if d = d(); d != nil {
-			continue
+		if d = d(); d == nil {
+			d = c.await()
 		}
-		if c.idle.Add(1) <= crewIdleMax {
-			select {
-			case d = <-c.duties:
-			case <-c.ctx.Done():
-			}
-		}
-		c.idle.Add(-1)
+	}
+}
+
+// await returns the next duty, or nil if the goroutine is not needed.
+func (c *crew) await() duty {
+	defer c.idle.Add(-1)
+	gate := c.gate.Load()
+	if c.idle.Add(1) > crewIdleMax || gate == nil {
+		return nil
+	}
+	select {
+	case d := <-c.duties:
+		return d
+	case <-gate.Done():
+		return nil
 	}
 }

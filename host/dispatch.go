@@ -68,7 +68,7 @@ func (t *turn) dispatch(ch *change, step *replay.Step) (gate *lease.Gate, claime
 		item.Claim = claim
 		claimed = append(claimed, t.jobs.add(*item, t.worker, slot))
 	}
-	t.slots.free(ending...) // Then the receive that fills them can share this commit's sync.
+	t.slots.vacate(ending) // Then the receive that fills them can share this commit's sync.
 	return gate, claimed
 }
 

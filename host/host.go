@@ -69,10 +69,10 @@ func New(cfg Config) (*Host, error) {
 	}
 	h := &Host{
 		Client: NewClient(cfg.Store, cfg.Loader), cfg: cfg, log: cfg.Log,
-		cache: newCache(cfg.CacheBytes), jobs: newJobs(),
+		cache: newCache(cfg.CacheBytes), jobs: newJobs(), crew: newCrew(),
 		quarantine: make(chan struct{}, 1), wantWork: newSignal(), wantSweep: newSignal(),
 	}
-	h.Client.launch, h.crew = h.launch, newCrew(h.jobs.ctx)
+	h.Client.launch = h.launch
 	h.slots = newSlots(cfg.MaxActivities, h.wantWork)
 	if capped, ok := cfg.Loader.(interface{ ParkedMax() int }); ok {
 		h.cache.countMax = capped.ParkedMax()
@@ -143,6 +143,7 @@ func (h *Host) work(ctx context.Context, w *worker) error {
 	return w.Work(ctx, lease.Duties{
 		Serve: func(g *lease.Gate) {
 			w.gate.Store(g)
+			h.crew.gate.Store(g)
 			var duties sync.WaitGroup
 			duties.Go(func() { h.store.Watch(g, store.TopicActivities, func(string) { h.wantWork.raise() }) })
 			if h.cfg.Retain > 0 {

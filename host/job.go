@@ -38,8 +38,14 @@ var errTurnedAway = errors.New("turned away")
 func (h *Host) begin(j *job, gate *lease.Gate) duty {
 	h.jobs.start(j)
 	return func() duty {
-		start := h.now()
+		start, returned := h.now(), false
+		defer func() {
+			if !returned { // The activity called runtime.Goexit. The sweep hands it back.
+				h.retire(j)
+			}
+		}()
 		output, err := h.attempt(j, gate)
+		returned = true
 		failure, failed := errors.AsType[*abi.Failure](err)
 		switch {
 		case err == nil || failed:
@@ -57,7 +63,7 @@ func (h *Host) begin(j *job, gate *lease.Gate) duty {
 }
 
 func (h *Host) retire(j *job) {
-	h.slots.free(j)
+	h.slots.free(j.slot)
 	h.jobs.remove(j)
 }
 

@@ -67,7 +67,8 @@ func (js *jobs) remove(j *job) {
 	j.cancel()
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	if delete(js.all, keyOf(j.item)); !j.since.IsZero() {
+	delete(js.all, keyOf(j.item))
+	if !j.since.IsZero() {
 		js.running.Done()
 	}
 }

@@ -182,7 +182,8 @@ func (p *partition) offer(j *job) (turns duty, taken bool) {
 		c = &calls{}
 		p.calls[id] = c
 	}
-	if c.outcomes = append(c.outcomes, j); !c.running {
+	c.outcomes = append(c.outcomes, j)
+	if !c.running {
 		turns = p.turnsLocked(id, c)
 	}
 	return turns, true
@@ -215,7 +216,8 @@ func (p *partition) callLocked(id string) {
 		c = &calls{}
 		p.calls[id] = c
 	}
-	if c.reread = true; !c.running && p.running < turnsMax {
+	c.reread = true
+	if !c.running && p.running < turnsMax {
 		p.crew.start(p.turnsLocked(id, c))
 	} else if !known {
 		p.queue = append(p.queue, id)
@@ -257,7 +259,8 @@ func (p *partition) answer(id string, c *calls) (why reasons, called bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	why, c.reasons = c.reasons, reasons{}
-	if why.reread = why.reread && !p.closed; why.reread || why.outcomes != nil || why.birth != nil {
+	why.reread = why.reread && !p.closed
+	if why.reread || why.outcomes != nil || why.birth != nil {
 		return why, true
 	}
 	delete(p.calls, id)

@@ -44,11 +44,14 @@ func (h *Host) lostTooOften(what string, deliveries int) *abi.Failure {
 	return abi.Failf(abi.FailureLost, "the %s was delivered %d times, and each time its worker died", what, deliveries)
 }
 
+// careful reports whether the partition's last owner has died not long ago.
+func (p *partition) careful() bool { return p.Adopted && time.Since(p.since) <= carefulFor }
+
 // suspect counts a turn before its guest runs, where the last one may have
 // killed the worker. A turn that ends sets the count back.
 func (t *turn) suspect() (failure *abi.Failure, release func(), err error) {
 	deliveries, release := t.inst.state.deliveries, func() {}
-	if t.birth != nil || deliveries == 0 && (!t.Adopted || time.Since(t.since) > carefulFor) {
+	if deliveries == 0 && !t.careful() {
 		return nil, release, nil
 	}
 	if failure := t.lostTooOften("instance", deliveries); failure != nil {

@@ -10,6 +10,7 @@ type slots struct {
 	max      int
 	used     int
 	byName   map[string]int
+	vacated  int  // by jobs whose outcomes are being committed
 	reserved int  // for the receive that is under way
 	backlog  bool // the last receive got all that it asked for, so more may be queued
 	pinched  bool // the last receive had no room for something
@@ -17,8 +18,8 @@ type slots struct {
 
 // A slot is the right to run one activity.
 type slot struct {
-	name string
-	held bool
+	name          string
+	held, vacated bool
 }
 
 func newSlots(n int, freed signal) *slots {
@@ -43,21 +44,38 @@ func (s *slots) pass(from *slot, name string) *slot {
 	return s.holdLocked(name)
 }
 
-// free gives up the slots of jobs, unless that was done or they were passed on.
-func (s *slots) free(jobs ...*job) {
+// vacate frees the slots of jobs whose outcomes are about to be committed. It
+// does so for no more than there are slots, so slow commits still hold work back.
+func (s *slots) vacate(ending []*job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, j := range jobs {
-		if s.dropLocked(j.slot) && (s.backlog || s.pinched) {
-			s.freed.raise()
-		}
+	for _, j := range ending[:min(len(ending), s.max-s.vacated)] {
+		s.freeLocked(j.slot)
+		j.slot.vacated = true
+		s.vacated++
+	}
+}
+
+// free gives a slot up for good.
+func (s *slots) free(slot *slot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.freeLocked(slot)
+	if slot.vacated {
+		s.vacated--
+	}
+}
+
+func (s *slots) freeLocked(slot *slot) {
+	if s.dropLocked(slot) && (s.backlog || s.pinched) {
+		s.freed.raise()
 	}
 }
 
 func (s *slots) holdLocked(name string) *slot {
 	s.used++
 	s.byName[name]++
-	return &slot{name, true}
+	return &slot{name: name, held: true}
 }
 
 func (s *slots) dropLocked(slot *slot) bool {

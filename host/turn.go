@@ -61,14 +61,16 @@ func (t *turn) run(id string) error {
 	if !t.mayAct() {
 		return errNotOwner
 	}
+	if t.birth != nil && (t.inst != nil || t.reread || t.outcomes != nil) {
+		t.birth.decline() // Its id is in use.
+		t.birth, t.reread = nil, true
+	}
 	switch {
-	case t.birth != nil && t.inst == nil && !t.reread && t.outcomes == nil:
+	case t.birth != nil:
 		t.inst, t.items = &parked{instance: t.birth.instance, owner: t.partition}, []store.Item{t.birth.start}
 	// Memory is enough for an outcome that came before any deadline. Past one, the
 	// store may hold an event that came in time, and it must be delivered first.
-	case t.birth != nil || t.reread || t.inst == nil || !t.inst.wake.IsZero() && !t.inst.wake.After(t.now):
-		t.birth.decline() // Its id is in use.
-		t.birth = nil
+	case t.reread || t.inst == nil || !t.inst.wake.IsZero() && !t.inst.wake.After(t.now):
 		if err := t.reload(id); errors.Is(err, ErrNotFound) {
 			t.inst.close()
 			return nil

@@ -62,13 +62,10 @@ type waiters struct {
 	waiting  map[string]map[*waiter]bool
 	doubtful map[string]bool // the ids to look at
 	watching bool
-	newborn  map[string]*newborn // started here, with no hint about them since
-}
-
-// A newborn is known not to have ended, so that who waits for it at once need not look.
-type newborn struct {
-	execution string // "" until it is stored
-	stored    time.Time
+	// newborn says when instances were stored here with no hint about them since.
+	// They have not ended, so who waits for one at once need not look. The time is
+	// zero until the instance is stored.
+	newborn map[string]time.Time
 }
 
 // The bounds on that knowledge, which only spares a read.
@@ -85,7 +82,7 @@ type waiter struct {
 }
 
 func newWaiters(s store.Store) *waiters {
-	ws := &waiters{store: s, news: newSignal(), waiting: map[string]map[*waiter]bool{}, doubtful: map[string]bool{}, newborn: map[string]*newborn{}}
+	ws := &waiters{store: s, news: newSignal(), waiting: map[string]map[*waiter]bool{}, doubtful: map[string]bool{}, newborn: map[string]time.Time{}}
 	ws.ctx, ws.cancel = context.WithCancel(context.Background())
 	return ws
 }
@@ -98,8 +95,8 @@ func (ws *waiters) add(id string) (ended <-chan *instance, stop func()) {
 		ws.waiting[id] = map[*waiter]bool{}
 	}
 	ws.waiting[id][w] = true
-	if n := ws.newborn[id]; n != nil && n.execution != "" && time.Since(n.stored) < newbornFor {
-		w.execution.Store(new(n.execution))
+	if time.Since(ws.newborn[id]) < newbornFor {
+		w.execution.Store(&id)
 	} else {
 		ws.doubtful[id] = true
 		ws.news.raise()
@@ -117,20 +114,24 @@ func (ws *waiters) add(id string) (ended <-chan *instance, stop func()) {
 	}
 }
 
-// follow begins to note hints about an instance that is about to be stored.
-// Confirm says that it has been.
-func (ws *waiters) follow(id string) (confirm func(execution string)) {
-	n := new(newborn)
+// follow begins to note hints about an instance that is about to be stored, if
+// its id is its execution, and so not one that others use. Confirm says that it has been.
+func (ws *waiters) follow(inst *instance) (confirm func()) {
+	id := inst.ID
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if len(ws.newborn) == newbornsMax {
 		clear(ws.newborn)
 	}
-	ws.newborn[id] = n
-	return func(execution string) {
+	if ws.watching && id == inst.Execution {
+		ws.newborn[id] = time.Time{}
+	}
+	return func() {
 		ws.mu.Lock()
 		defer ws.mu.Unlock()
-		n.execution, n.stored = execution, time.Now()
+		if _, unheardOf := ws.newborn[id]; unheardOf {
+			ws.newborn[id] = time.Now()
+		}
 	}
 }
 
@@ -138,7 +139,8 @@ func (ws *waiters) follow(id string) (confirm func(execution string)) {
 func (ws *waiters) hint(id string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if delete(ws.newborn, id); id == "" {
+	delete(ws.newborn, id)
+	if id == "" {
 		clear(ws.newborn)
 		for id := range ws.waiting {
 			ws.doubtful[id] = true
@@ -178,6 +180,7 @@ func (ws *waiters) watch() {
 			ws.mu.Lock()
 			idle := len(ws.waiting) == 0
 			ws.watching = !idle
+			clear(ws.newborn)
 			ws.mu.Unlock()
 			if idle {
 				return

@@ -58,7 +58,7 @@ host serves the hub, run leaves the work to it, and takes over if it leaves.`,
 		},
 	}
 	addInputFlag(r.cmd)
-	r.cmd.Flags().StringVar(&r.id, "id", "", "the instance's `ID` (default a random one)")
+	r.cmd.Flags().StringVar(&r.id, "id", "", "the instance's `ID` (default a new one)")
 	c.addJSONFlag(r.cmd)
 	r.flags = c.addHostFlags(r.cmd)
 	return r.cmd

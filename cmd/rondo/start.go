@@ -43,7 +43,7 @@ exists, finished or not, is refused and nothing changes.`,
 		},
 	}
 	addInputFlag(cmd)
-	cmd.Flags().StringVar(&opts.ID, "id", "", "the instance's `ID` (default a random one)")
+	cmd.Flags().StringVar(&opts.ID, "id", "", "the instance's `ID` (default a new one)")
 	cmd.Flags().BoolVar(&opts.Replace, "replace", false, "replace an instance with that id, if it has ended")
 	cmd.Flags().Var(ahead(&opts.At), "at", "run it no earlier than this time, or this long from now")
 	return c.managing(cmd)

@@ -47,6 +47,7 @@ func (g *guest) Start(host abi.Host) (abi.Idle, error) {
 
 // growStack takes a new goroutine's stack to the size that a guest's calls need.
 // That is cheap while the stack is nearly empty, and dear in the midst of a call.
+// The index keeps the compiler from dropping the frame.
 //
 //go:noinline
 func growStack(i int) byte {
@@ -109,7 +110,8 @@ func (g *guest) Size() int64 {
 	}
 	guess := max(work-g.sized.work, 0) * bytesPerUnit
 	if g.sized.bytes == 0 || length != g.sized.length || guess > g.sized.bytes/4 {
-		if g.sized, guess = (measure{parkedBytes + p.instance.Size(), work, length}), 0; first {
+		g.sized, guess = measure{parkedBytes + p.instance.Size(), work, length}, 0
+		if first {
 			p.firstSize = g.sized
 		}
 	}

@@ -113,7 +113,7 @@ type Partitions interface {
 	// or not at all, and none unless the fence is at epoch: then it returns
 	// [ErrFenced]. Stale names the instances that were not as expected.
 	// A store that needs several transactions may have applied some
-	// changes when it returns an error, ErrFenced included.
+	// changes when it returns an error. With ErrFenced none of them created an instance.
 	Commit(ctx context.Context, partition int, epoch int64, changes []Change) (stale []string, err error)
 }
 

@@ -56,4 +56,5 @@ func exportReseed() { reseed() }
 
 // alone reports whether the caller is the only goroutine besides the one that
 // listens to the bell, and no timer is set. Then only a task can wake anything.
+// The runtime's own goroutines do not count, so finalizers may run a step later.
 func alone() bool { return runtime.NumGoroutine() == 2 && firstTimer() == math.MaxInt64 }

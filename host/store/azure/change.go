@@ -18,8 +18,9 @@ type change struct {
 	edits []edit
 	tries int
 
-	plan  plan // for the next try
-	stale bool // found by prepare, in place of a plan
+	plan   plan // for the next try
+	stale  bool // found by prepare, in place of a plan
+	landed bool // or it may have
 }
 
 // prepare plans the next try of a change, or finds that it is stale.

@@ -78,6 +78,12 @@ func (s *Store) Commit(ctx context.Context, partition int, epoch int64, changes 
 	}
 	defer release()
 
+	all := slices.Clone(unplanned)
+	defer func() {
+		if errors.Is(err, store.ErrFenced) && slices.ContainsFunc(all, func(c *change) bool { return c.landed && c.Expect == 0 }) {
+			err = fmt.Errorf("partition %d got a newer owner in the middle of a commit", partition)
+		}
+	}()
 	for len(unplanned)+len(planned) > 0 {
 		if _, err := parallel(unplanned, func(c *change) (any, error) { return nil, p.prepare(ctx, c) }); err != nil {
 			return nil, err
@@ -131,7 +137,7 @@ func (p *partition) commit(ctx context.Context, epoch int64, changes []*change) 
 		}
 		var hints []hint.Hint
 		for _, c := range sent {
-			hints = append(hints, hint.Committed(&c.Change)...)
+			c.landed, hints = true, append(hints, hint.Committed(&c.Change)...)
 		}
 		p.news.announce(hints...)
 		return nil, rest, err

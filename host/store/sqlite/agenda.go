@@ -158,7 +158,8 @@ func (s *Store) Receive(ctx context.Context, want store.Want) (items []store.Ite
 		}
 		return nil, nil
 	})
-	if s.backlogged.Store(err == nil && len(items) == want.Max); err != nil {
+	s.backlogged.Store(err == nil && len(items) == want.Max)
+	if err != nil {
 		return nil, time.Time{}, err
 	}
 	return items, next, nil

@@ -3,6 +3,8 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -105,7 +107,8 @@ func (s *Store) write(ctx context.Context, l lane, apply func(c *conn) ([]hint.H
 			if !j.served() {
 				w.serve(ctx)
 			}
-			if w.free <- struct{}{}; j.served() {
+			w.free <- struct{}{}
+			if j.served() {
 				return j.answer
 			}
 		case <-ctx.Done():
@@ -182,6 +185,7 @@ func (w *writer) othersWrote() bool {
 // so that one job's fault is not another's. If ctx ends while another process
 // has the lock, it leaves them waiting.
 func (w *writer) serve(ctx context.Context) {
+	defer crashOnPanic()
 	c := w.conn
 	if w.begin(ctx); c.err != nil {
 		err := c.finish()
@@ -214,6 +218,16 @@ func (w *writer) serve(ctx context.Context) {
 	}
 	if c.swollen {
 		w.reconnect()
+	}
+}
+
+// crashOnPanic keeps a caller from recovering a panic in the middle of a write.
+// The connection could not be trusted again, and its lock would stop every
+// process that shares the file.
+func crashOnPanic() {
+	if value := recover(); value != nil {
+		go panic(fmt.Sprintf("%v\n\n%s", value, debug.Stack()))
+		select {}
 	}
 }
 

@@ -10,10 +10,18 @@ import "slices"
 // Switchboard is that function's name, which stack traces leave out.
 const Switchboard = reserved + "switchboard"
 
-// The bounds on the tables that get one.
+// The bounds on the tables that get one. They keep its code below 3 MB.
 const (
 	switchedEntriesMin = 256
 	switchedTableMax   = 100_000
+	switchedValuesMax  = 4 // parameters and results
+)
+
+// It switches first on a group of places, and then on the place in that group,
+// since the time to compile one switch grows with the square of its size.
+const (
+	groupShift  = 10
+	groupPlaces = 1 << groupShift
 )
 
 // A switchboard stands in for a module's only table.
@@ -37,7 +45,9 @@ func (w *rewriter) planSwitchboard() {
 		counts[w.functions[function]]++
 	}
 	most := slices.Max(counts)
-	s.typ, s.used = uint32(slices.Index(counts, most)), most >= len(s.entries)*9/10
+	s.typ = uint32(slices.Index(counts, most))
+	signature := w.types[s.typ]
+	s.used = most >= len(s.entries)*9/10 && len(signature.Params)+len(signature.Results) <= switchedValuesMax
 }
 
 // callIndirect reads the operands of the instruction at start, and redirects it if it can.
@@ -73,14 +83,9 @@ func (w *rewriter) addSwitchboard() {
 	if !s.bypassed {
 		// A table of one entry is left, so that a call of the wrong type and a call
 		// of nothing trap as they would have.
-		targets, misfit := w.switchedTargets()
-		code = w.switchOver(index, targets)
-		for _, function := range targets {
-			code = append(appendU32(append(append(code, arguments...), opCall), w.function(function)), opReturn, opEnd)
-		}
-		code = slices.Concat(code, through(appendConst(nil, 0)), []byte{opReturn, opEnd}, through(appendConst(nil, 1)))
+		code = slices.Concat(w.switchOver(index, arguments), through(appendConst(nil, 0)), []byte{opReturn, opEnd}, through(appendConst(nil, 1)))
 		w.sections[sectionTable] = appendLimits([]byte{1, funcref}, 1, 1)
-		w.sections[sectionElement] = appendU32([]byte{1, 0, opI32Const, 0, opEnd, 1}, w.function(misfit))
+		w.sections[sectionElement] = appendU32([]byte{1, 0, opI32Const, 0, opEnd, 1}, w.function(w.misfit()))
 	}
 
 	w.push(sectionType, appendSized(appendSized([]byte{0x60}, signature.Params+string(rune(I32))), signature.Results))
@@ -88,40 +93,67 @@ func (w *rewriter) addSwitchboard() {
 	w.push(sectionCode, appendSized(nil, slices.Concat([]byte{0}, code, []byte{opEnd})))
 }
 
-// switchedTargets returns the table's functions of the switchboard's type, in
-// their order, and one of another type if there is any.
-func (w *rewriter) switchedTargets() (targets []uint32, misfit uint32) {
-	for place := range w.tables[0] {
-		if function, set := w.switchboard.entries[place]; set && w.fits(function) {
-			targets = append(targets, function)
-		} else if set {
-			misfit = function
-		}
-	}
-	return targets, misfit
-}
-
 func (w *rewriter) fits(function uint32) bool {
 	return w.types[w.functions[function]] == w.types[w.switchboard.typ]
 }
 
-// switchOver opens a block for each target, one for the misfits and one for the
-// empty places, and branches to the end of the one that the index stands for.
-func (w *rewriter) switchOver(index []byte, targets []uint32) []byte {
-	misfits, empty := uint32(len(targets)), uint32(len(targets))+1
-	code := slices.Concat(slices.Repeat([]byte{opBlock, emptyBlock}, len(targets)+2), index, appendU32([]byte{opBrTable}, w.tables[0]))
-	var next uint32
+// misfit returns a function in the table that has another type, if there is one.
+func (w *rewriter) misfit() uint32 {
 	for place := range w.tables[0] {
-		switch function, set := w.switchboard.entries[place]; {
-		case !set:
-			code = appendU32(code, empty)
-		case !w.fits(function):
-			code = appendU32(code, misfits)
-		default:
-			code, next = appendU32(code, next), next+1
+		if function, set := w.switchboard.entries[place]; set && !w.fits(function) {
+			return function
 		}
 	}
-	return append(appendU32(code, empty), opEnd)
+	return 0
+}
+
+// switchOver returns code that calls the function at an index and returns. For a
+// misfit it goes on after itself, and for an empty place after the next end.
+func (w *rewriter) switchOver(index, arguments []byte) []byte {
+	groups := (w.tables[0] + groupPlaces - 1) / groupPlaces
+	labels := make([]uint32, groups)
+	for group := range groups {
+		labels[group] = group
+	}
+	code := branchTable(groups+2, slices.Concat(index, appendConst(nil, groupShift), []byte{opI32ShrU}), labels, groups+1)
+	for group := range groups {
+		code = append(code, w.switchGroup(group*groupPlaces, groups-1-group, index, arguments)...)
+	}
+	return code
+}
+
+// switchGroup returns the code for the group of places from first on. It stands
+// within the blocks of the later groups, and closes the innermost.
+func (w *rewriter) switchGroup(first, later uint32, index, arguments []byte) []byte {
+	var calls []byte
+	var targets uint32
+	labels := make([]uint32, groupPlaces)
+	for i := range labels {
+		if function, set := w.switchboard.entries[first+uint32(i)]; set && w.fits(function) {
+			calls = append(appendU32(append(append(calls, arguments...), opCall), w.function(function)), opReturn, opEnd)
+			labels[i] = targets
+			targets++
+		}
+	}
+	misfits, empty := targets+later, targets+later+1
+	for i := range labels {
+		if function, set := w.switchboard.entries[first+uint32(i)]; !set {
+			labels[i] = empty
+		} else if !w.fits(function) {
+			labels[i] = misfits
+		}
+	}
+	place := slices.Concat(index, appendConst(nil, first), []byte{opI32Sub})
+	return append(branchTable(targets, place, labels, empty), calls...)
+}
+
+// branchTable opens blocks, branches by a value, and closes the innermost block.
+func branchTable(blocks uint32, value []byte, labels []uint32, otherwise uint32) []byte {
+	code := slices.Concat(slices.Repeat([]byte{opBlock, emptyBlock}, int(blocks)), value, appendU32([]byte{opBrTable}, uint32(len(labels))))
+	for _, label := range labels {
+		code = appendU32(code, label)
+	}
+	return append(appendU32(code, otherwise), opEnd)
 }
 
 // push adds an entry at the end of a section.
