@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -78,8 +79,8 @@ func (t *turn) commitBirth(change store.Change) error {
 	switch {
 	case errors.Is(err, store.ErrConflict), errors.Is(err, store.ErrFenced), errors.Is(err, errNotOwner):
 		t.birth.done <- errUnborn
-	case err != nil && t.ctx.Err() != nil:
-		t.birth.done <- errors.New("the host lost its lease while it stored the instance; repeat the call with the same id")
+	case err != nil && t.patient.Err() != nil:
+		t.birth.done <- fmt.Errorf("the store did not answer before the host had to let go of the partition: %w", context.DeadlineExceeded)
 	default:
 		t.birth.done <- err
 	}

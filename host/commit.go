@@ -79,12 +79,15 @@ func (p *partition) commitBatch(batch []*proposal) (stale []string, err error) {
 	if !p.mayAct() {
 		return nil, errNotOwner
 	}
-	changes := make([]store.Change, len(batch))
+	ctx, changes := p.ctx, make([]store.Change, len(batch))
 	for i, proposal := range batch {
 		changes[i] = proposal.change
+		if proposal.change.Expect == 0 {
+			ctx = p.patient
+		}
 	}
 	began := time.Now()
-	stale, err = p.store.Commit(p.ctx, p.Index, p.Epoch, changes)
+	stale, err = p.store.Commit(ctx, p.Index, p.Epoch, changes)
 	if hook := p.cfg.Hooks.Commit; hook != nil {
 		hook(len(changes), time.Since(began), err)
 	}

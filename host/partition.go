@@ -28,8 +28,10 @@ type partition struct {
 	worker *worker
 	gate   *lease.Gate
 	// ctx outlasts the gate a little at a hand-over, so that commits can finish.
-	ctx     context.Context
-	giveUp  context.CancelFunc
+	ctx    context.Context
+	giveUp context.CancelFunc
+	// patient does so after a lapse too, for a commit whose answer a starter needs.
+	patient context.Context
 	since   time.Time
 	commits committer
 	turns   sync.WaitGroup
@@ -60,8 +62,10 @@ type reasons struct {
 // own works on a partition until its gate closes, and returns when it is drained.
 func (h *Host) own(g *lease.Gate, w *worker, held lease.Partition) {
 	p := &partition{Host: h, Partition: held, worker: w, gate: g, since: time.Now(), poll: newSignal(), calls: map[string]*calls{}}
-	p.ctx, p.giveUp = context.WithCancel(context.WithoutCancel(g))
-	defer p.giveUp()
+	patient, losePatience := context.WithCancel(context.WithoutCancel(g))
+	defer losePatience()
+	p.patient = patient
+	p.ctx, p.giveUp = context.WithCancel(patient)
 	if !p.fence() {
 		return
 	}
@@ -81,7 +85,7 @@ func (h *Host) own(g *lease.Gate, w *worker, held lease.Partition) {
 	if errors.Is(context.Cause(g), lease.ErrLapsed) {
 		p.giveUp()
 	}
-	defer time.AfterFunc(handOverGrace, p.giveUp).Stop()
+	defer time.AfterFunc(handOverGrace, losePatience).Stop()
 	p.turns.Wait()
 	watching.Wait()
 	h.cache.release(p)

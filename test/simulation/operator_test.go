@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rondohost/rondo/host"
@@ -74,7 +75,9 @@ func (w *world) insist(r *rand.Rand, about *story, what string, do func(*host.Cl
 		if w.ctx.Err() != nil {
 			return w.ctx.Err()
 		}
-		if p.life.Err() == nil && !errors.Is(err, errInjected) {
+		// A start gives up on a commit that a freeze holds until well after the lease has lapsed.
+		timedOut := w.shape.Freezes > 0 && strings.HasPrefix(what, "start") && errors.Is(err, context.DeadlineExceeded)
+		if p.life.Err() == nil && !errors.Is(err, errInjected) && !timedOut {
 			w.logf(p.name, about, "answers %q: %v", what, err)
 			if err != nil && !slices.ContainsFunc(refusals, func(kind error) bool { return errors.Is(err, kind) }) {
 				w.failf(about, "%s answers %q with: %v", p.name, what, err)
