@@ -35,9 +35,9 @@ func (c *conn) updateInstance(change *store.Change) (ref int64) {
 	inst := &change.Instance
 	var last int64
 	var restated, pruned bool
-	for r := range c.query(`SELECT ref, last, status <> ? OR module <> ? OR ended <> ?, oldest FROM instances WHERE id = ? AND version = ?`,
-		string(inst.Status), inst.Module, inst.Ended, inst.ID, int64(change.Expect)) {
-		ref, last, restated, pruned = r.int64(), r.int64(), r.int() != 0, r.int() < inst.Oldest
+	for r := range c.query(`SELECT ref, last, oldest, ended, status, module FROM instances WHERE id = ? AND version = ?`, inst.ID, int64(change.Expect)) {
+		ref, last, pruned = r.int64(), r.int64(), r.int() < inst.Oldest
+		restated = r.int64() != inst.Ended.UnixMicro() || !r.is(string(inst.Status)) || !r.is(inst.Module)
 		break
 	}
 	if ref == 0 {

@@ -55,9 +55,6 @@ func connect(path, mode string) (*conn, error) {
 func backOff(tries int) { pause(time.Duration(min(1+tries, 40)) * 50 * time.Microsecond) }
 
 func (c *conn) close() error {
-	if c == nil {
-		return nil
-	}
 	for _, stmt := range c.statements {
 		_ = stmt.Close() // It repeats the statement's last error.
 	}
@@ -170,6 +167,9 @@ func (r *row) int() int        { return r.stmt.ColumnInt(r.next()) }
 func (r *row) int64() int64    { return r.stmt.ColumnInt64(r.next()) }
 func (r *row) text() string    { return r.stmt.ColumnText(r.next()) }
 func (r *row) time() time.Time { return time.UnixMicro(r.int64()).UTC() }
+
+// is reports whether the next column has a text.
+func (r *row) is(text string) bool { return string(r.stmt.ColumnRawText(r.next())) == text }
 
 func (r *row) blob() []byte {
 	blob := r.stmt.ColumnBlob(r.next(), nil)

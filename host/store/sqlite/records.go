@@ -10,7 +10,7 @@ import (
 
 // Records implements [lease.Store].
 func (s *Store) Records(ctx context.Context, prefix string) (records []lease.Record, err error) {
-	err = s.read(ctx, func(c *conn) error {
+	err = s.readOnce(ctx, func(c *conn) error {
 		for r := range c.query(`SELECT key, version, value FROM records WHERE key >= ? AND key < ? ORDER BY key`, prefix, order.PrefixEnd(prefix)) {
 			records = append(records, lease.Record{Key: r.text(), Version: lease.Version(r.int64()), Value: r.blob()})
 		}

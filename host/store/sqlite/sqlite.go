@@ -25,7 +25,6 @@ import (
 const (
 	applicationID = 0x726f6e64 // "rond"
 	format        = 1
-	readersMax    = 4
 )
 
 //go:embed schema.sql
@@ -43,7 +42,7 @@ type Store struct {
 	partitions int
 	board      hint.Board
 	writer     *writer
-	readers    chan *conn  // nil stands for one that has not been opened
+	readers    readers
 	backlogged atomic.Bool // whether the last Receive got all that it asked for
 	closed     chan struct{}
 	close      func() error
@@ -83,24 +82,17 @@ func open(ctx context.Context, path string, config store.Config) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: path, wal: c.db.Filename("main").WAL(), readers: make(chan *conn, readersMax), closed: make(chan struct{})}
+	s := &Store{path: path, wal: c.db.Filename("main").WAL(), readers: readers{busy: make(chan struct{}, readersMax)}, closed: make(chan struct{})}
 	if s.partitions, err = prepare(ctx, c, config, partitions); err == nil {
 		s.writer, err = startWriter(s, c)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.close())
 	}
-	for range readersMax {
-		s.readers <- nil
-	}
 	s.close = sync.OnceValue(func() error {
 		close(s.closed)
 		// The last connection to close removes the log. Two that close at once both leave it.
-		var errs []error
-		for range readersMax {
-			errs = append(errs, (<-s.readers).close())
-		}
-		return s.fault(errors.Join(append(errs, s.writer.close())...))
+		return s.fault(errors.Join(s.readers.close(), s.writer.close()))
 	})
 	return s, nil
 }
@@ -188,45 +180,6 @@ func (s *Store) Partitions() int { return s.partitions }
 // Watch implements [store.Store].
 func (s *Store) Watch(ctx context.Context, topic store.Topic, hint func(id string)) {
 	s.board.Watch(ctx, topic, hint)
-}
-
-// read runs f on one snapshot of the hub, beside the writer.
-func (s *Store) read(ctx context.Context, f func(c *conn) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	var c *conn
-	select {
-	case c = <-s.readers:
-	case <-s.closed:
-		return s.fault(errClosed)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	defer func() { s.readers <- c }()
-	if c == nil {
-		var err error
-		if c, err = connect(s.path, "rw"); err != nil {
-			return s.fault(err)
-		}
-	}
-
-	c.db.SetInterrupt(ctx)
-	c.exec(`BEGIN`)
-	answer := f(c)
-	c.exec(`COMMIT`)
-	c.db.SetInterrupt(context.Background())
-	err := c.finish()
-	if c.swollen {
-		_, c = c.close(), nil
-	}
-	switch {
-	case err == nil:
-		return answer
-	case ctx.Err() != nil:
-		return ctx.Err()
-	}
-	return s.fault(err)
 }
 
 // fault names the file in an error of SQLite's.

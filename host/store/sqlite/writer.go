@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -44,14 +45,15 @@ func (j *job) served() bool {
 }
 
 // The writer is the one connection that writes. A caller that finds it free
-// commits whatever is waiting, in one transaction with one sync. Nothing waits
-// for company, and a lone write stays on its goroutine.
+// commits whatever is waiting, in one transaction with one sync. A lone write
+// waits for no company, and stays on its goroutine.
 type writer struct {
 	store     *Store
-	free      chan struct{} // holds a token while nobody uses the next three
+	free      chan struct{} // holds a token while nobody uses the next four
 	conn      *conn
 	turnstile *turnstile
 	seen      int64 // the last data_version, which only other processes change
+	crowded   bool  // whether the last transaction had company, in it or behind it
 
 	mu      sync.Mutex
 	waiting [2][]*job // by lane
@@ -104,10 +106,7 @@ func (s *Store) write(ctx context.Context, l lane, apply func(c *conn) ([]hint.H
 		case <-j.done:
 			return j.answer
 		case <-w.free:
-			if !j.served() {
-				w.serve(ctx)
-			}
-			w.free <- struct{}{}
+			w.lead(ctx, j)
 			if j.served() {
 				return j.answer
 			}
@@ -122,6 +121,24 @@ func (s *Store) write(ctx context.Context, l lane, apply func(c *conn) ([]hint.H
 	}
 	<-j.done
 	return j.answer
+}
+
+// lead serves, unless the caller's job has been served meanwhile, and frees the writer.
+func (w *writer) lead(ctx context.Context, own *job) {
+	if !own.served() {
+		if w.crowded {
+			runtime.Gosched() // Callers that need only a processor can share this sync.
+		}
+		w.serve(ctx)
+	}
+	w.free <- struct{}{}
+}
+
+// wanted reports whether a job is waiting.
+func (w *writer) wanted() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.waiting[urgent])+len(w.waiting[ordinary]) > 0
 }
 
 // recall takes a job out of its lane, unless the writer has begun it.
@@ -207,6 +224,7 @@ func (w *writer) serve(ctx context.Context) {
 		jobs = append(jobs, j)
 	}
 	shared := w.commit()
+	w.crowded = len(jobs) > 1 || w.wanted()
 	for _, j := range jobs {
 		err := shared
 		if err != nil && len(jobs) > 1 {
