@@ -17,10 +17,11 @@ text { font: 12px system-ui, sans-serif; fill: #1f2328 } .title { font-weight: 6
 @media (prefers-color-scheme: dark) { text { fill: #e6edf3 } .page { fill: #0d1117 } .ours { fill: #4493f8 } .peer { fill: #6e7681 } }
 </style>`
 
-// chart draws a panel for each main workload, in which a bar's length is a system's speed.
+// chart draws a panel for each main workload, in which a bar's length is a
+// system's speed. Its label gives that as a multiple of the best peer's.
 func (r *results) chart() string {
 	const (
-		margin, panelWidth, panelHeight = 16, 440, 175
+		margin, panelWidth, panelHeight = 16, 500, 194
 		labelWidth, barWidth, rowHeight = 190, 150, 19
 		width, height                   = margin + 2*panelWidth, margin + 2*panelHeight + 20
 	)
@@ -42,6 +43,12 @@ func (r *results) chart() string {
 				fastest = speed
 			}
 		}
+		bestPeer := 0.0
+		for _, s := range peers {
+			if speed := r.speed(s, w); speed > bestPeer {
+				bestPeer = speed
+			}
+		}
 		for row, s := range compared {
 			y, result := top+24+float64(row*rowHeight), r.of(s, w.Name)
 			text(left+labelWidth-8, y+11, ` text-anchor="end"`, s.title)
@@ -57,9 +64,13 @@ func (r *results) chart() string {
 			}
 			fmt.Fprintf(&svg, "<rect class=%q x=\"%.0f\" y=\"%.0f\" width=\"%.1f\" height=\"14\"/>\n", class, left+labelWidth, y, length)
 			figure, unit := headline(w)
-			text(left+labelWidth+length+5, y+11, "", number(result.median(figure))+" "+unit)
+			label := number(result.median(figure)) + " " + unit
+			if bestPeer > 0 {
+				label = fmt.Sprintf("%.2g× (%s)", r.speed(s, w)/bestPeer, label)
+			}
+			text(left+labelWidth+length+5, y+11, "", label)
 		}
 	}
-	text(margin, height-12, "", "A longer bar is faster. Each figure is the median of the runs.")
+	text(margin, height-12, "", "Speed, as a multiple of the fastest peer's. Each figure is the median of the runs; the tables give their range.")
 	return svg.String() + "</svg>\n"
 }

@@ -10,20 +10,22 @@ import (
 type system struct {
 	name, title, program string
 	postgres             bool
-	// guest is a project's directory, one of the two below, or empty for a peer.
+	// guest is a project's directory, goGuest, nativeGuest, or empty for a peer.
 	guest string
 	// sdk are patterns of the SDK's source files.
 	sdk []string
 }
 
 const (
-	goGuest     = "go"
-	nativeGuest = "native"
+	goGuest      = "go"
+	nativeGuest  = "native"
+	structsGuest = "guests/structs"
 )
 
 var (
 	rondoSQLite   = &system{name: "rondo-sqlite", title: "rondo, SQLite", program: "rondo", guest: goGuest}
 	rondoPostgres = &system{name: "rondo-postgres", title: "rondo, PostgreSQL", program: "rondo", guest: goGuest, postgres: true}
+	rondoStructs  = &system{name: "rondo-sqlite-structs", title: "rondo, SQLite, with structs", program: "rondo", guest: structsGuest}
 	rondoNative   = &system{name: "rondo-sqlite-native", title: "rondo, SQLite, with no Wasm", program: "rondo", guest: nativeGuest}
 	dbosSQLite    = &system{name: "dbos-sqlite", title: "DBOS, SQLite", program: "dbos"}
 	dbosPostgres  = &system{name: "dbos-postgres", title: "DBOS, PostgreSQL", program: "dbos", postgres: true}
@@ -31,10 +33,10 @@ var (
 	temporal      = &system{name: "temporal", title: "Temporal, development server", program: "temporal"}
 
 	peers    = []*system{dbosSQLite, dbosPostgres, goWorkflows, temporal}
-	compared = append([]*system{rondoSQLite, rondoPostgres, rondoNative}, peers...)
+	compared = append([]*system{rondoSQLite, rondoPostgres, rondoStructs, rondoNative}, peers...)
 
 	inGo        = language("go", "Go", goGuest, "go/rondo/*.go")
-	inGoAtLarge = language("go-structs", "Go, with structs and a time-out", "guests/structs")
+	inGoAtLarge = language("go-structs", "Go, with structs and a time-out", structsGuest)
 	inRust      = language("rust", "Rust", "../guests/rust/examples/chain", "rust/rondo/src/*.rs")
 	inNative    = language("native", "native Go, no Wasm", nativeGuest)
 

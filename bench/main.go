@@ -68,13 +68,28 @@ func (o options) run(ctx context.Context) error {
 	}
 	if !o.quick {
 		for _, section := range r.sections() {
-			fmt.Printf("## %s\n\n%s\n", section.name, section.text)
+			if text := measuredOnly(section.text); text != "" {
+				fmt.Println(text)
+			}
 		}
 	}
 	if err = ctx.Err(); err == nil && o.write && !o.quick && len(chosen) == len(jobs()) {
 		err = r.writeDocs("../docs")
 	}
 	return errors.Join(append(r.failures, err)...)
+}
+
+// measuredOnly drops the rows of cells that were not chosen, and the tables that this leaves empty.
+func measuredOnly(text string) (kept string) {
+	for block := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
+		lines := slices.DeleteFunc(strings.Split(block, "\n"), func(line string) bool {
+			return strings.Contains(line, "| not run |") || strings.Contains(line, "| not measured |") || strings.HasSuffix(line, "| – | – |")
+		})
+		if len(lines) > 2 || !strings.HasPrefix(block, "|") {
+			kept += strings.Join(lines, "\n") + "\n\n"
+		}
+	}
+	return strings.TrimSuffix(kept, "\n")
 }
 
 // choose returns the jobs that the flags select.

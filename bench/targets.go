@@ -91,7 +91,8 @@ func (r *results) targets() []target {
 		{"its step 10,000: time, against step 10", long.median("late_ms") / long.median("early_ms"), atMost, 2, "×"},
 		{"a fan-out of 10,000: memory", r.alone("wide-fanout").median("memory_mb"), under, 500, " MB"},
 		{"CPU that Wasm adds to a five-activity chain, Go", added(inGo), under, 0.5, " ms"},
-		{"the same, Rust", added(inRust), under, 0.1, " ms"},
+		{"CPU that Wasm adds, Go with structs and a time-out", added(inGoAtLarge), under, 0.5, " ms"},
+		{"CPU that Wasm adds, Rust", added(inRust), under, 0.1, " ms"},
 		{"500 failed five-step instances, rewound and finished", r.alone("rewind").median("time_s"), under, 3, " s"},
 		{"a rewind with 5,000 of 10,000 siblings failed: time, against 500 of 1,000", siblings.median("wide_time_s") / siblings.median("narrow_time_s"), atMost, 12, "×"},
 		{"100,000 instances waiting for an event: memory", waiting.median("memory_mb"), under, 500, " MB"},
@@ -99,7 +100,7 @@ func (r *results) targets() []target {
 		{"a planned takeover: pause", r.alone("takeover").median("pause_s"), under, 2, " s"},
 		{"an idle host, with 1,000 callers waiting: share of a core", r.alone("idle").median("cpu_percent"), under, 1, "%"},
 		{"a second `rondo run` of a built Go module", r.alone("second-run").median("time_s"), under, 0.5, " s"},
-		{"the same on a full store: time, against an empty one", full.median("full_s") / full.median("empty_s"), atMost, 2, "×"},
+		{"`rondo run` on a full store: time, against an empty one", full.median("full_s") / full.median("empty_s"), atMost, 2, "×"},
 		{"the first page of a list on a full store", full.median("list_ms"), under, 50, " ms"},
 	}
 	for _, o := range overloads {

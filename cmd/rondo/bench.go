@@ -74,6 +74,8 @@ func (c *cli) bench(ctx context.Context, length time.Duration) (report benchRepo
 			return report, err
 		}
 		report.SyncMs = 1000 * sync.Seconds()
+	} else {
+		c.stderr.Say("Working in the new hub %s. The figures are as durable as your server's own settings.", hub.Name)
 	}
 
 	c.stderr.SetStatus("building the guest")
@@ -128,7 +130,7 @@ func (c *cli) removeScratch(ctx context.Context, hub *rig.Scratch) {
 }
 
 func (r benchReport) text() string {
-	rows := [][]string{{"WORKLOAD", "RUNS", "A SECOND", "ACTIVITIES A SECOND", "MEDIAN", "P99"}}
+	rows := [][]string{{"WORKLOAD", "FINISHED", "A SECOND", "ACTIVITIES A SECOND", "MEDIAN", "P99"}}
 	for _, w := range r.Workloads {
 		perSecond, p99 := "-", "-"
 		if w.Count > 1 {

@@ -1,4 +1,4 @@
-// Structs is the benchmark's chain with none of the Go SDK's shortcuts: its
+// Structs is the benchmark's guest with none of the Go SDK's shortcuts: its
 // payloads go through package json, and its timer sends every wait through Go's scheduler.
 package main
 
@@ -27,6 +27,20 @@ var _ = rondo.Orchestrator("chain", func(ctx context.Context, steps int) (_ int,
 		t, err = increment.Call(ctx, t).Await()
 	}
 	return t.Count, err
+})
+
+var _ = rondo.Orchestrator("fanout", func(ctx context.Context, width int) (sum int, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	tasks := make([]*rondo.Task[tally], width)
+	for i := range tasks {
+		tasks[i] = increment.Call(ctx, tally{"benchmark", i})
+	}
+	tallies, err := rondo.All(tasks...)
+	for _, t := range tallies {
+		sum += t.Count
+	}
+	return sum, err
 })
 
 func main() {}
