@@ -65,12 +65,15 @@ func (s *Store) Swap(ctx context.Context, change store.Change) error {
 // Purge implements [store.Instances].
 func (s *Store) Purge(ctx context.Context, id string, version store.Version) error {
 	return s.write(ctx, ordinary, func(c *conn) ([]hint.Hint, error) {
-		ref := c.number(`SELECT ref FROM instances WHERE id = ? AND version = ?`, id, int64(version))
+		var ref, last int64
+		for r := range c.query(`SELECT ref, last FROM instances WHERE id = ? AND version = ?`, id, int64(version)) {
+			ref, last = r.int64(), r.int64()
+		}
 		if ref == 0 {
 			return nil, store.ErrConflict
 		}
 		c.exec(`DELETE FROM items WHERE ref = ?`, ref)
-		c.prunePages(c.number(`SELECT last FROM instances WHERE ref = ?`, ref), math.MaxInt)
+		c.prunePages(last, math.MaxInt)
 		c.exec(`DELETE FROM instances WHERE ref = ?`, ref)
 		return []hint.Hint{{Topic: store.TopicEnded, ID: id}}, nil
 	})
